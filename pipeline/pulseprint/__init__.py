@@ -1,0 +1,1 @@
+"""Which radar sent this pulse, and what is the target that carries it?"""

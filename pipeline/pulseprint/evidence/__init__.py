@@ -1,0 +1,1 @@
+"""Bayesian attributes, belief functions and possibility distributions."""

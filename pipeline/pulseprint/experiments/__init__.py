@@ -1,0 +1,1 @@
+"""The papers' protocols, the ceiling, our studies and their metrics."""

@@ -1,0 +1,1 @@
+"""Tables, YAML, atomic writes and input errors."""

@@ -1,0 +1,1 @@
+"""Reports, class libraries, classifiers and the fusion centre."""

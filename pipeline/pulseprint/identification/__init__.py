@@ -1,0 +1,1 @@
+"""Methods that name the emitter of a pulse."""

@@ -1,0 +1,33 @@
+"""What every identification method provides, ours or a user's."""
+
+from typing import Any, Protocol
+
+from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.pulses.batch import Labels, Pulses
+
+Model = dict[str, Array]
+"""What training leaves: named arrays, so that it is stored without pickles."""
+
+
+class Method(Protocol):
+    """A class built from its `settings` in params.yaml, given as keyword arguments.
+
+    Three members are optional:
+
+    - `features(pulses) -> array`, a row a pulse, needs no model. The workflow caches it, and
+      hands it back as `pulses.features`. Such a method must work from `pulses.features` alone
+      where that is set: the samples are then left on disk.
+    - `episodic = True` asks for a new library in each test episode, enrolled from that episode's
+      few support pulses. Other methods enrol once, from all training and validation pulses.
+    - `embed(model, pulses) -> array`, a row a pulse, is computed once ahead of all episodes, and
+      handed back in the same way as `features`.
+    """
+
+    def train(self, pulses: Pulses, labels: Labels) -> Model:
+        """Fit to training pulses. Those marked `labels.validation` are for model choice."""
+
+    def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> Any:
+        """Return a library of the emitters in `labels`: any object that `score` understands."""
+
+    def score(self, library: Any, pulses: Pulses) -> FloatArray:
+        """Shape (pulses, emitters), columns in the order of `labels.names`. Higher is likelier."""

@@ -1,0 +1,1 @@
+"""Recordings, pulse detection and measurement, and HDF5 shards."""

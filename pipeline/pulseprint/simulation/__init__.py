@@ -1,0 +1,1 @@
+"""Simulated transmitters, channels, receivers and scenes."""

@@ -1,0 +1,1 @@
+"""Workflow jobs: settings and paths in, one file out."""

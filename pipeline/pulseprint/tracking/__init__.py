@@ -1,0 +1,1 @@
+"""Coordinate conversion, motion models, the IMM bank and association."""

@@ -1,0 +1,1 @@
+"""What the Snakefile needs: validated settings, digests and the plan of jobs."""
