@@ -1,0 +1,198 @@
+"""Tables in and out: CSV and .xlsx as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
+from pulseprint.files.atomic import atomic_path
+from pulseprint.files.cells import CellError, decimal_mark, is_date, parse_numbers, parse_times
+from pulseprint.files.errors import InputError
+from pulseprint.files.reading import did_you_mean, quoted
+from pulseprint.files.sheets import Sheet, heading_key, read_sheet
+
+SAMPLE_ROWS = 200  # enough to see a table's decimal mark
+MOST_HEADINGS_SHOWN = 20
+ROWS_PER_WRITE = 50_000
+
+# Text that a spreadsheet would run, perhaps already behind the apostrophes that prevent it.
+_FORMULA = re.compile(r"'*\s*(?![-+]\d+(\.\d+)?\Z)[=+\-@]")
+
+
+class Table:
+    """The rows of a user's table. Columns are found by name in any case, and read by type.
+
+    `rows` holds each row's number as a spreadsheet shows it, for messages.
+    """
+
+    def __init__(self, path: str | PathLike[str], sheet: Sheet) -> None:
+        filled = _filled_rows(sheet.columns)
+        self.path = path
+        self.headings = [_plain(heading) for heading in sheet.headings]
+        self.rows: IntArray = np.flatnonzero(filled) + sheet.first_row
+        self._columns = [column[filled] for column in sheet.columns]
+        self._keys = [heading_key(heading) for heading in self.headings]
+        self._used: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, name: str) -> bool:
+        return heading_key(name) in self._keys
+
+    @property
+    def unused(self) -> list[str]:
+        """The headings of the columns that nothing has read so far."""
+        return [name for at, name in enumerate(self.headings) if name and at not in self._used]
+
+    def error(self, index: int, cause: str) -> InputError:
+        """An error that names the file and the row at `index`."""
+        return InputError(self.path, f"row {self.rows[index]}: {cause}")
+
+    def refuse(self, faulty: BoolArray, name: str, cause: str) -> None:
+        """Raise for the first `faulty` row, if any: "row 7: range '-5' <cause>"."""
+        if faulty.any():
+            index = int(faulty.argmax())
+            cell = self._cells(name)[index].strip()
+            raise self.error(
+                index, f"{name} {quoted(cell)} {cause}" if cell else f"{name} is empty"
+            )
+
+    def text(self, name: str, *, required: bool = False) -> Array:
+        """A column as an object array of `str`, trimmed, with "" for an empty cell."""
+        codes, distinct = pd.factorize(self._cells(name))
+        values = np.array([_plain(cell) for cell in distinct], dtype=object)[codes]
+        if required:
+            self.refuse(values == "", name, "is empty")
+        return values
+
+    def numbers(self, name: str, *, required: bool = False) -> FloatArray:
+        """A column as finite numbers, with NaN for a cell that is empty or says `n/a`."""
+        return self._parsed(name, parse_numbers, required)
+
+    def times(self, name: str, *, required: bool = False) -> FloatArray:
+        """A column as seconds, with NaN for an empty cell. Dates count from 1970, in UTC."""
+        return self._parsed(name, parse_times, required)
+
+    def is_dated(self, name: str) -> bool:
+        """Whether a column of times holds calendar dates rather than plain seconds."""
+        return any(map(is_date, self._cells(name)[self._cells(name) != ""][:SAMPLE_ROWS]))
+
+    def position(self, name: str) -> int:
+        """Where a column is: the one headed exactly so, or else the one spelled much like it."""
+        key = heading_key(name)
+        found = [at for at, heading in enumerate(self.headings) if heading == name]
+        found = found or [at for at, each in enumerate(self._keys) if each == key]
+        if len(found) > 1:
+            raise InputError(self.path, f"has {len(found)} columns named {quoted(name)}")
+        if not found:
+            shown = ", ".join(map(quoted, self.headings[:MOST_HEADINGS_SHOWN]))
+            hint = did_you_mean(name, self.headings)
+            raise InputError(self.path, f"has no column {quoted(name)}, only {shown}{hint}")
+        return found[0]
+
+    def _cells(self, name: str) -> Array:
+        position = self.position(name)
+        self._used.add(position)
+        return self._columns[position]
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        cells = (cell for column in self._columns for cell in column[:SAMPLE_ROWS])
+        return decimal_mark(cells)
+
+    def _parsed(
+        self, name: str, parse: Callable[[Array, str | None], FloatArray], required: bool
+    ) -> FloatArray:
+        cells = self._cells(name)
+        try:
+            values = parse(cells, self._decimal_mark)
+        except CellError as error:
+            self.refuse(cells == error.cell, name, error.cause)
+            raise
+        self.refuse(np.isinf(values), name, "is not finite")
+        if required:
+            self.refuse(np.isnan(values), name, "gives no value, and one is needed")
+        return values
+
+
+def read_table(
+    path: str | PathLike[str], required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Table:
+    """Read a CSV or .xlsx table that has the `required` columns, and perhaps no rows.
+
+    Both lists help to find the headings under a title, and the right sheet of a workbook.
+    """
+    table = Table(path, read_sheet(Path(path), [*required, *optional]))
+    for name in required:
+        table.position(name)
+    return table
+
+
+def write_table(frame: pd.DataFrame, path: str | PathLike[str], digits: int = 15) -> None:
+    """Write a table atomically, as .xlsx if `path` ends so and otherwise as UTF-8 CSV.
+
+    Floats keep `digits` significant digits, and a missing value is an empty cell. Text that a
+    spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off.
+    """
+    headings = [_inert(str(name)) for name in frame.columns]
+    with atomic_path(Path(path)) as partial:
+        if partial.suffix.lower() == ".xlsx":
+            _write_workbook(frame, headings, partial, path)
+            return
+        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(headings)
+            for start in range(0, len(frame), ROWS_PER_WRITE):
+                block = frame.iloc[start : start + ROWS_PER_WRITE]
+                columns = [_written(column, digits) for _, column in block.items()]
+                writer.writerows(zip(*columns, strict=True))
+
+
+def _write_workbook(
+    frame: pd.DataFrame, headings: list[str], partial: Path, path: str | PathLike[str]
+) -> None:
+    from openpyxl.utils.exceptions import IllegalCharacterError
+
+    inert = frame.map(lambda value: _inert(value) if isinstance(value, str) else value)
+    try:
+        inert.to_excel(partial, header=headings, index=False, engine="openpyxl")
+    except (ValueError, IllegalCharacterError) as error:
+        raise InputError(path, f"does not fit a workbook; write CSV instead: {error!r}") from error
+
+
+def _written(column: pd.Series, digits: int) -> Array:
+    if column.dtype == np.float32:
+        digits = min(digits, 7)
+    spec = f".{digits}g"
+    codes, distinct = pd.factorize(column)
+    texts = [
+        format(value + 0.0, spec) if isinstance(value, float) else _inert(str(value))
+        for value in distinct.tolist()
+    ]
+    return np.array([*texts, ""], dtype=object)[codes]  # a missing value has the code -1
+
+
+def _inert(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # csv leaves a lone return unquoted
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def _plain(cell: str) -> str:
+    text = cell.strip()
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _filled_rows(columns: list[Array]) -> BoolArray:
+    """Which rows hold anything but spaces."""
+    filled = np.zeros(len(columns[0]), dtype=bool)
+    for column in columns:
+        open_rows = np.flatnonzero(~filled)
+        filled[open_rows] = [bool(cell.strip()) for cell in column[open_rows].tolist()]
+    return filled
