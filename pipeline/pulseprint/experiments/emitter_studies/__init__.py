@@ -1,0 +1,1 @@
+"""Studies of emitter identification on the field population."""

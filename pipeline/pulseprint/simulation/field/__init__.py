@@ -1,0 +1,1 @@
+"""Radars in the field, as a narrowband receiver hears them."""
