@@ -1,0 +1,85 @@
+"""A folder of recordings to enrol, and of new ones to identify."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, product
+from pathlib import Path
+
+import pandas as pd
+
+from pulseprint.files.tables import write_table
+from pulseprint.simulation.field.capture import Capture, Train
+from pulseprint.simulation.field.chain import Conditions
+from pulseprint.simulation.field.channel import CHANNELS
+from pulseprint.simulation.field.emitters import Emitter, draw_emitters
+from pulseprint.simulation.field.modes import ENROLMENT_MODES, UNHEARD_MODES, Mode
+from pulseprint.simulation.field.settings import DataSetSettings
+from pulseprint.simulation.field.sigmf_files import staged, write_capture
+from pulseprint.simulation.randomness import generator
+
+SECONDS_APART = 60.0
+
+
+@dataclass(frozen=True)
+class Take:
+    """A recording yet to be made. `path` is relative to the folder that will hold it."""
+
+    path: str
+    trains: Sequence[Train]
+    conditions: Conditions
+    time_s: float = 0.0
+
+    def capture(self, seed: int) -> Capture:
+        return Capture(self.trains, self.conditions, generator(seed, "take", self.path))
+
+
+Progress = Callable[[Sequence[Take]], Iterable[Take]]
+
+
+def write_data_set(folder: Path, settings: DataSetSettings, progress: Progress = iter) -> None:
+    """Write `enrol/` with its `manifest.csv`, and `new/` with its answers in `truth.csv`.
+
+    The new recordings are in modes that enrolment never heard: one of each radar and stranger, and
+    one in which up to three of them are interleaved.
+    """
+    emitters = draw_emitters(settings.seed, settings.emitters)
+    strangers = draw_emitters(settings.seed, settings.strangers, "stranger")
+    enrolment = enrolment_takes(emitters, settings)
+    heard = zip(emitters + strangers, cycle(UNHEARD_MODES), strict=False)
+    new = [_take(f"new/{unit.name}-{mode.name}", [(unit, mode)], settings) for unit, mode in heard]
+    mixed = list(zip(emitters[:2] + strangers[:1], UNHEARD_MODES, strict=False))
+    if len(mixed) > 1:
+        new.append(_take("new/interleaved", mixed, settings))
+    takes = [replace(take, time_s=n * SECONDS_APART) for n, take in enumerate(enrolment + new)]
+    with staged(folder, ("enrol", "new", "manifest.csv", "truth.csv")) as scratch:
+        write_takes(progress(takes), scratch, settings.seed)
+        write_table(listing(enrolment), scratch / "manifest.csv")
+        write_table(listing(new), scratch / "truth.csv")
+
+
+def enrolment_takes(emitters: Sequence[Emitter], settings: DataSetSettings) -> list[Take]:
+    """Each emitter alone, in each enrolment mode."""
+    return [
+        _take(f"enrol/{emitter.name}-{mode.name}-{number + 1}", [(emitter, mode)], settings)
+        for emitter, mode, number in product(emitters, ENROLMENT_MODES, range(settings.recordings))
+    ]
+
+
+def write_takes(takes: Iterable[Take], folder: Path, seed: int) -> None:
+    for take in takes:
+        write_capture(take.capture(seed), folder / take.path, take.time_s)
+
+
+def listing(takes: Sequence[Take]) -> pd.DataFrame:
+    """A manifest, with a row for each train."""
+    rows = [(t.path, train.emitter.name, train.mode.name) for t in takes for train in t.trains]
+    return pd.DataFrame(rows, columns=["path", "emitter", "mode"])
+
+
+def _take(stem: str, heard: Sequence[tuple[Emitter, Mode]], settings: DataSetSettings) -> Take:
+    trains = [
+        Train(emitter, replace(mode, waveform=settings.waveform), settings.pulses)
+        for emitter, mode in heard
+    ]
+    conditions = Conditions(settings.snr_db, channel=CHANNELS[settings.channel])
+    return Take(f"{stem}.sigmf-meta", trains, conditions)
