@@ -112,7 +112,10 @@ def test_intervals_are_fixed_staggered_or_jittered():
 
 def test_interleaved_pulses_lie_where_the_truth_says_across_blocks(monkeypatch):
     monkeypatch.setattr(capture_module, "BLOCK_SAMPLES", 300)
-    trains = [Train(UNIT, UNHEARD_MODES[0], 4), Train(UNIT, UNHEARD_MODES[2], 5, 1e-4, -6)]
+    trains = [
+        Train(UNIT, UNHEARD_MODES[0], 4),
+        Train(UNIT, UNHEARD_MODES[2], 5, start_s=1.2e-4, gain_db=-6),
+    ]
     capture = Capture(trains, Conditions(50.0), np.random.default_rng(1))
     samples = capture.samples()
     assert len(samples) == capture.length and np.array_equal(samples, capture.samples())

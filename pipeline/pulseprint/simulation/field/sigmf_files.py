@@ -28,7 +28,7 @@ def timestamp(time_s: float) -> str:
 
 
 def write_capture(capture: Capture, path: Path, time_s: float = 0.0) -> None:
-    """Write the pair of files named by `path`, a block at a time, as 16-bit I/Q that never clips."""
+    """Write the pair of files named by `path`, block by block, as unclipped 16-bit I/Q."""
     levels_db = [capture.conditions.snr_db + train.gain_db for train in capture.trains]
     peak = CREST * sum(10 ** (level_db / 20) for level_db in levels_db) + NOISE_SIGMAS
     path.parent.mkdir(parents=True, exist_ok=True)
