@@ -1,0 +1,1 @@
+"""The identification paper's protocol: cells, episodes, the ceiling and the tables."""

@@ -1,0 +1,53 @@
+"""Shards: the labelled pulses of one case and SNR, or of one manifest, in an HDF5 file."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from pulseprint.files.store import read_arrays, write_arrays
+from pulseprint.pulses.batch import Labels, Pulses
+
+Part = Literal["known", "test"]
+"""`known` holds the training and validation pulses."""
+PARTS: tuple[Part, ...] = ("known", "test")
+Shard = Mapping[Part, tuple[Pulses, Labels]]
+
+
+def write_shard(path: Path, shard: Shard, provenance: Any = None) -> None:
+    """Each part is a group, with one contiguous array for each field of `Pulses` and `Labels`."""
+    arrays = {
+        f"{part}/{name}": value
+        for part, (pulses, labels) in shard.items()
+        for name, value in (vars(pulses) | vars(labels)).items()
+        if value is not None
+    }
+    write_arrays(path, arrays, provenance)
+
+
+def load_shard(path: str | Path, part: Part = "known") -> tuple[Pulses, Labels]:
+    """The `known` or the `test` pulses of a shard, with their labels."""
+    if part not in PARTS:
+        raise ValueError(f"part must be one of {PARTS}, not {part!r}")
+    stored = read_arrays(Path(path), lambda name: name.startswith(f"{part}/"))
+    arrays = {name.partition("/")[2]: array for name, array in stored.items()}
+    pulses = Pulses(
+        arrays["samples"],
+        arrays["offsets"],
+        float(arrays["sample_rate_hz"]),
+        arrays["recording"],
+        arrays.get("features"),
+    )
+    return pulses, Labels(*(arrays[field.name] for field in fields(Labels)))
+
+
+def described(pulses: Pulses, features: Any) -> Pulses:
+    """The same pulses with `features` in place of their samples."""
+    features = np.asarray(features)
+    if features.shape[:1] != (len(pulses),):
+        raise ValueError(f"expected a row for each of {len(pulses)} pulses, got {features.shape}")
+    offsets = np.zeros(len(pulses) + 1, np.int64)
+    samples = np.empty(0, np.complex64)
+    return Pulses(samples, offsets, pulses.sample_rate_hz, pulses.recording, features)

@@ -1,0 +1,1 @@
+"""The identification paper's transmitters, heard by a wideband receiver."""
