@@ -1,0 +1,1 @@
+"""The fusion paper's simulation: one ship, a radar and an ESM sensor."""

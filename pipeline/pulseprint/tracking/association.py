@@ -1,0 +1,63 @@
+"""Which plot belongs to which track: gates, marginal probabilities and the best assignment.
+
+Candidates are sparse: parallel arrays of a row (a track), a column (a plot) and a weight, which is
+the likelihood ratio of that pairing against leaving both unpaired.
+"""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.tracking.kernels import pairs_in_gate
+
+GATE = 25.0  # squared Mahalanobis distance; wide, since a manoeuvre's errors have long tails
+PROPAGATION_ROUNDS = 8
+
+
+def gate(
+    centres: FloatArray, spreads: FloatArray, plots: FloatArray, noises: FloatArray
+) -> tuple[IntArray, IntArray]:
+    """The tracks and plots of the pairs that are close enough, given 2×2 covariances of both."""
+    order = np.argsort(plots[:, 0], kind="stable")
+    reach = np.sqrt(GATE * (spreads[:, 0, 0] + noises[:, 0, 0].max(initial=0)))
+    windows = np.searchsorted(plots[order, 0], centres[:, :1] + reach[:, None] * [-1, 1])
+    pairs = pairs_in_gate(
+        np.ascontiguousarray(centres),
+        np.ascontiguousarray(spreads).reshape(-1, 4),
+        plots[order],
+        noises[order].reshape(-1, 4),
+        windows,
+        GATE,
+    )
+    return pairs[:, 0], order[pairs[:, 1]]
+
+
+def marginals(rows: IntArray, columns: IntArray, weights: FloatArray) -> FloatArray:
+    """The probability of each pairing, where a row and a column each take at most one.
+
+    This is loopy belief propagation, which is exact where the candidates form no cycle.
+    """
+    weights = np.minimum(weights, 1e12)  # beyond this, the subtractions below lose everything
+    claims = weights
+    for _ in range(PROPAGATION_ROUNDS):
+        offers = weights / (1 + np.bincount(rows, claims)[rows] - claims)
+        claims = weights / (1 + np.bincount(columns, offers)[columns] - offers)
+    return claims / (1 + np.bincount(rows, claims)[rows])
+
+
+def best_assignment(rows: IntArray, columns: IntArray, weights: FloatArray) -> IntArray:
+    """The indices of the pairings in the most likely global assignment, in order."""
+    worthwhile = np.flatnonzero(weights > 1)
+    rows, columns = rows[worthwhile], columns[worthwhile]
+    alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
+    contested = worthwhile[~alone]
+    if not len(contested):
+        return worthwhile
+    rows = np.unique(rows[~alone], return_inverse=True)[1]
+    columns = np.unique(columns[~alone], return_inverse=True)[1]
+    gain = np.zeros((rows.max() + 1, columns.max() + 1))
+    gain[rows, columns] = np.log(weights[contested])
+    partner = np.full(len(gain), -1)
+    chosen_rows, chosen_columns = linear_sum_assignment(gain, maximize=True)
+    partner[chosen_rows] = chosen_columns
+    return np.sort(np.concatenate([worthwhile[alone], contested[partner[rows] == columns]]))

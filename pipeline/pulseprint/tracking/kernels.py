@@ -1,0 +1,268 @@
+"""The tracker's compiled loops. They call each other, so they share a file and its cache.
+
+A state is (x, vx, ax, y, vy, ay). A covariance is its 36 values in a row.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from pulseprint.files.arrays import FloatArray, IntArray
+
+CV, CA, TURN = 0, 1, 2
+SMALLEST = 1e-300
+LOG_TWO_PI = math.log(2 * math.pi)
+
+Dynamics = tuple[float, float, float, float, float, float, float, float]
+
+_compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "arcp"})
+_inlined = njit(inline="always")
+
+
+@_inlined
+def _dynamics(kind: float, rate: float, dt: float) -> Dynamics:
+    """The eight distinct entries of a transition matrix; `rate` is anticlockwise."""
+    if kind == TURN:
+        sin, cos = math.sin(rate * dt), math.cos(rate * dt)
+        return sin / rate, (1.0 - cos) / rate, cos, sin, rate, 0.0, 0.0, 0.0
+    held = 1.0 if kind == CA else 0.0
+    return dt, 0.0, 1.0, 0.0, 0.0, held * dt * dt / 2, held * dt, held
+
+
+@_inlined
+def _propagate(values: FloatArray, at: int, stride: int, dynamics: Dynamics) -> None:
+    """Multiply six strided values by the transition matrix, in place."""
+    ahead, aside, cos, sin, rate, half_square, dt, held = dynamics
+    vx, ax = values[at + stride], values[at + 2 * stride]
+    vy, ay = values[at + 4 * stride], values[at + 5 * stride]
+    new_vx, new_vy = cos * vx - sin * vy + dt * ax, sin * vx + cos * vy + dt * ay
+    values[at] += ahead * vx - aside * vy + half_square * ax
+    values[at + stride] = new_vx
+    values[at + 2 * stride] = held * ax - rate * new_vy
+    values[at + 3 * stride] += aside * vx + ahead * vy + half_square * ay
+    values[at + 4 * stride] = new_vy
+    values[at + 5 * stride] = held * ay + rate * new_vx
+
+
+@_inlined
+def _add_process_noise(cov: FloatArray, kind: float, density: float, dt: float) -> None:
+    """White jerk for CA, and otherwise white acceleration.
+
+    Modes with no acceleration of their own keep a variance there, so that mixing them into CA
+    does not tell it that the acceleration is known.
+    """
+    q1 = density * dt
+    q2, q3 = q1 * dt, q1 * dt * dt
+    if kind == CA:
+        pp, pv, pa, vv, va, aa = q3 * dt * dt / 20, q3 * dt / 8, q3 / 6, q3 / 3, q2 / 2, q1
+    else:
+        pp, pv, pa, vv, va, aa = q3 / 3, q2 / 2, 0.0, q1, 0.0, density
+    for at in range(0, 22, 21):
+        cov[at] += pp
+        cov[at + 1] += pv
+        cov[at + 2] += pa
+        cov[at + 6] += pv
+        cov[at + 7] += vv
+        cov[at + 8] += va
+        cov[at + 12] += pa
+        cov[at + 13] += va
+        cov[at + 14] += aa
+
+
+@_inlined
+def _correct(
+    mean: FloatArray, cov: FloatArray, plot: FloatArray, noise: FloatArray, work: FloatArray
+) -> float:
+    """A Kalman update in Joseph's form, in place. Returns the plot's log-likelihood."""
+    r00, r01, r11 = noise[0], noise[1], noise[3]
+    s00, s01, s11 = cov[0] + r00, cov[3] + r01, cov[21] + r11
+    determinant = s00 * s11 - s01 * s01
+    i00, i01, i11 = s11 / determinant, -s01 / determinant, s00 / determinant
+    dx, dy = plot[0] - mean[0], plot[1] - mean[3]
+    for i in range(6):
+        with_x, with_y = cov[i], cov[18 + i]
+        work[i], work[6 + i] = with_x, with_y
+        work[12 + i], work[18 + i] = with_x * i00 + with_y * i01, with_x * i01 + with_y * i11
+    for i in range(6):
+        gain_x, gain_y = work[12 + i], work[18 + i]
+        mean[i] += gain_x * dx + gain_y * dy
+        rest_x = gain_x * s00 + gain_y * s01 - work[i]  # zero but for rounding, which it undoes
+        rest_y = gain_x * s01 + gain_y * s11 - work[6 + i]
+        for j in range(i + 1):
+            value = cov[6 * i + j] - gain_x * work[j] - gain_y * work[6 + j]
+            value += rest_x * work[12 + j] + rest_y * work[18 + j]
+            cov[6 * i + j] = value
+            cov[6 * j + i] = value
+    distance = i00 * dx * dx + 2 * i01 * dx * dy + i11 * dy * dy
+    return -0.5 * (distance + math.log(determinant)) - LOG_TWO_PI
+
+
+@_compiled
+def _multiply(left: FloatArray, right: FloatArray, first: int, last: int, row: FloatArray) -> None:
+    """`left` ← `left` @ `right`, within one diagonal block."""
+    for i in range(first, last):
+        for j in range(first, last):
+            row[j] = 0.0
+            for k in range(first, last):
+                row[j] += left[i, k] * right[k, j]
+        for j in range(first, last):
+            left[i, j] = row[j]
+
+
+@_compiled
+def _chain_over(
+    chain: FloatArray, steps: float, first: int, last: int, out: FloatArray, work: FloatArray
+) -> None:
+    """One block of `chain` to the power `steps`, interpolated between whole powers."""
+    whole = int(min(steps, 1e6))
+    part = min(steps - whole, 1.0)
+    power, copy, row = work[0], work[1], work[2, 0]
+    for i in range(first, last):
+        for j in range(first, last):
+            out[i, j] = part * chain[i, j] + (1.0 - part) * (i == j)
+            power[i, j] = chain[i, j]
+    while whole:
+        if whole & 1:
+            _multiply(out, power, first, last, row)
+        whole >>= 1
+        if whole:
+            for i in range(first, last):
+                for j in range(first, last):
+                    copy[i, j] = power[i, j]
+            _multiply(power, copy, first, last, row)
+
+
+@_compiled
+def imm_step(
+    means: FloatArray,
+    covariances: FloatArray,
+    probabilities: FloatArray,
+    steps_s: FloatArray,
+    plots: FloatArray,
+    noises: FloatArray,
+    modes: FloatArray,
+    starts: IntArray,
+    chain: FloatArray,
+) -> FloatArray:
+    """Mix, predict and update every IMM in place; return log-likelihoods (tracks, classes).
+
+    Class c owns the modes from `starts[c]` to `starts[c + 1]`. A row of `modes` is kind,
+    anticlockwise rate, noise, agility, and the time step of `chain`. A plot of NaN only predicts.
+    """
+    tracks, count = probabilities.shape
+    result = np.zeros((tracks, len(starts) - 1))
+    before = np.empty((count, 42))
+    work = np.empty(24)
+    prior, score = np.empty(count), np.empty(count)
+    switch, chain_work = np.empty((count, count)), np.empty((3, count, count))
+    for track in range(tracks):
+        dt = steps_s[track]
+        forward = max(dt, 0.0)
+        seen = not math.isnan(plots[track, 0])
+        for group in range(len(starts) - 1):
+            first, last = starts[group], starts[group + 1]
+            if track == 0 or dt != steps_s[track - 1]:
+                _chain_over(chain, forward / modes[first, 4], first, last, switch, chain_work)
+            for i in range(first, last):
+                # Moments about the first mode's mean mix linearly, and lose no precision.
+                for a in range(6):
+                    work[a] = means[track, i, a] - means[track, first, a]
+                    before[i, 36 + a] = means[track, i, a]
+                for a in range(6):
+                    for b in range(6):
+                        before[i, 6 * a + b] = covariances[track, i, 6 * a + b] + work[a] * work[b]
+            best = -math.inf
+            for j in range(first, last):
+                mean, cov = means[track, j], covariances[track, j]
+                total = 0.0
+                for i in range(first, last):
+                    total += switch[i, j] * probabilities[track, i] + SMALLEST * (i == j)
+                prior[j] = total
+                for a in range(36):
+                    cov[a] = 0.0
+                for a in range(6):
+                    work[a] = 0.0
+                for i in range(first, last):
+                    weight = (switch[i, j] * probabilities[track, i] + SMALLEST * (i == j)) / total
+                    for a in range(36):
+                        cov[a] += weight * before[i, a]
+                    for a in range(6):
+                        work[a] += weight * (before[i, 36 + a] - before[first, 36 + a])
+                for a in range(6):
+                    mean[a] = before[first, 36 + a] + work[a]
+                    for b in range(6):
+                        cov[6 * a + b] -= work[a] * work[b]
+
+                kind = modes[j, 0]
+                spread = modes[j, 2] + modes[j, 3] * math.sqrt(mean[1] ** 2 + mean[4] ** 2)
+                dynamics = _dynamics(kind, modes[j, 1], dt)
+                _propagate(mean, 0, 1, dynamics)
+                for a in range(6):
+                    _propagate(cov, a, 6, dynamics)
+                for a in range(6):
+                    _propagate(cov, 6 * a, 1, dynamics)
+                _add_process_noise(cov, kind, spread * spread, forward)
+                score[j] = _correct(mean, cov, plots[track], noises[track], work) if seen else 0.0
+                best = max(best, score[j])
+            total = 0.0
+            for j in range(first, last):
+                prior[j] *= math.exp(score[j] - best)
+                total += prior[j]
+            for j in range(first, last):
+                probabilities[track, j] = prior[j] / total
+            if seen:
+                result[track, group] = best + math.log(total)
+    return result
+
+
+@_compiled
+def merge_modes(
+    means: FloatArray, covariances: FloatArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The mean (tracks, 6) and covariance (tracks, 36) of each track's weighted modes."""
+    tracks, count = weights.shape
+    mean, cov = np.zeros((tracks, 6)), np.zeros((tracks, 36))
+    for track in range(tracks):
+        for mode in range(count):
+            for a in range(6):
+                mean[track, a] += weights[track, mode] * means[track, mode, a]
+        for mode in range(count):
+            for a in range(6):
+                offset = means[track, mode, a] - mean[track, a]
+                for b in range(6):
+                    spread = offset * (means[track, mode, b] - mean[track, b])
+                    spread += covariances[track, mode, 6 * a + b]
+                    cov[track, 6 * a + b] += weights[track, mode] * spread
+    return mean, cov
+
+
+@_compiled
+def pairs_in_gate(
+    centres: FloatArray,
+    spreads: FloatArray,
+    plots: FloatArray,
+    noises: FloatArray,
+    windows: IntArray,
+    gate: float,
+) -> IntArray:
+    """Rows of (track, plot) whose squared Mahalanobis distance is below `gate`.
+
+    `spreads` and `noises` are flat 2×2 covariances. Track t looks only at the plots from
+    `windows[t, 0]` to `windows[t, 1]`.
+    """
+    pairs = np.empty((0, 2), np.int64)
+    for _ in range(2):  # count, then fill
+        found = 0
+        for track in range(len(centres)):
+            for plot in range(windows[track, 0], windows[track, 1]):
+                dx, dy = plots[plot, 0] - centres[track, 0], plots[plot, 1] - centres[track, 1]
+                xx, yy = spreads[track, 0] + noises[plot, 0], spreads[track, 3] + noises[plot, 3]
+                xy = spreads[track, 1] + noises[plot, 1]
+                if yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy < gate * (xx * yy - xy * xy):
+                    if found < len(pairs):
+                        pairs[found, 0], pairs[found, 1] = track, plot
+                    found += 1
+        if found > len(pairs):
+            pairs = np.empty((found, 2), np.int64)
+    return pairs

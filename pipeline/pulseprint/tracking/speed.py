@@ -1,0 +1,36 @@
+"""A target's cruise speed, from a tracker's successive estimates of its velocity."""
+
+import numpy as np
+
+from pulseprint.files.arrays import FloatArray
+from pulseprint.tracking.imm import VELOCITY
+
+CORRELATED_UPDATES = 10  # how many successive estimates are worth one independent one
+
+
+def speed_estimate(mean: FloatArray, covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Speed and its variance, from states (n, 6) and covariances (n, 6, 6).
+
+    Error across the heading lengthens a velocity vector, so that much is taken off its square.
+    """
+    velocity, spread = mean[:, VELOCITY], covariance[:, VELOCITY, VELOCITY]
+    square = (velocity**2).sum(axis=1)
+    along = np.einsum("ni,nij,nj->n", velocity, spread, velocity) / (square + 1e-12)
+    across = spread[:, 0, 0] + spread[:, 1, 1] - along
+    return np.sqrt(np.maximum(square - across, 0)), along + across**2 / (2 * (square + across))
+
+
+def speed_sums(speed: FloatArray, variance: FloatArray) -> FloatArray:
+    """What one estimate adds to a track's running sums (n, 3)."""
+    return np.stack([np.ones_like(speed), 1 / variance, speed / variance], axis=-1)
+
+
+def cruise_speed(sums: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The precision-weighted mean speed and its variance, from sums of `speed_sums`.
+
+    Successive estimates share most of their plots, so their errors do not average out as
+    independent ones would.
+    """
+    count, precision, weighted = sums.T
+    precision = precision + 1e-12
+    return weighted / precision, np.clip(count, 1, CORRELATED_UPDATES) / precision
