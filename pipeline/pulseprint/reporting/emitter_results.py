@@ -1,0 +1,174 @@
+"""The report's section on emitter identification."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pulseprint.reporting.charts import Panel, dots, heat_maps, lines, panels_by
+from pulseprint.reporting.folder import read_result
+from pulseprint.reporting.labels import counted, percent
+from pulseprint.reporting.page import Block, Listing, Picture, Section
+
+MOST_FEATURES = 20
+ACCURACY = "sei/accuracy.csv"
+CONTROL = "control_"
+
+
+def emitter_section(folder: Path) -> Section:
+    """Everything under `sei/` but the studies."""
+    section = Section("Which emitter sent this pulse?")
+    views = {
+        "sei/fingerprints.csv": _fingerprints,
+        ACCURACY: _accuracy,
+        "sei/confusion.csv": _confusion,
+        "sei/learning_curves.csv": _learning,
+    }
+    for csv, view in views.items():
+        if len(rows := read_result(folder, csv)):
+            section.blocks += view(rows, csv)
+            if csv == ACCURACY:
+                section.findings += _findings(rows)
+    return section
+
+
+def _lowest_snr(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The rows at the lowest SNR, and words for it. Recordings have no SNR."""
+    snr_db = rows["snr_db"].min()
+    if np.isnan(snr_db):
+        return rows, "on the test recordings"
+    return rows[rows["snr_db"] == snr_db], f"at {snr_db:g} dB"
+
+
+def _findings(accuracy: pd.DataFrame) -> Iterator[str]:
+    changed = accuracy[accuracy["case"] != "constant"]
+    rows, where = _lowest_snr(changed if len(changed) else accuracy)
+    means = rows.groupby("method")["accuracy"].mean().dropna().sort_values(ascending=False)
+    controls = means[means.index.str.startswith(CONTROL)]
+    methods = means.drop([*controls.index, "ceiling"], errors="ignore")
+    if len(changed) and rows["snr_db"].notna().any():
+        where += f", averaged over {counted(rows['case'].nunique(), 'case')} of changed mode"
+    if len(methods):
+        best, *others = (f"{name} ({percent(share)})" for name, share in methods.items())
+        finding = f"{where[0].upper()}{where[1:]}, the most accurate method is {best}"
+        finding += f", followed by {' and '.join(others[:2])}." if others else "."
+        ceiling = f" The ceiling is {percent(means['ceiling'])}." if "ceiling" in means else ""
+        yield finding + ceiling
+    if len(controls):
+        scores = (f"{str(name).removeprefix(CONTROL)} {percent(x)}" for name, x in controls.items())
+        yield (
+            f"Controls that see no hardware fingerprint score: {', '.join(scores)}. A method shows "
+            "a fingerprint only so far as it beats them."
+        )
+    reach = _reach(rows[rows["method"].isin(methods.index)])
+    if len(reach):
+        name = (reach["accuracy_inside"] - reach["accuracy_outside"]).idxmax()
+        inside, outside = reach.loc[[name]].to_numpy()[0]
+        if inside > outside:
+            yield (
+                f"Modes beyond the training range cost {name} the most: {percent(outside)}, "
+                f"against {percent(inside)} within it."
+            )
+    if "status" in accuracy and len(collapsed := accuracy[accuracy["status"] == "collapsed"]):
+        names = ", ".join(collapsed["method"].unique())
+        yield f"Training collapsed in {counted(len(collapsed), 'run')} of {names}."
+
+
+def _reach(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean accuracy within and beyond the training modes, where it has both."""
+    sides = ["accuracy_inside", "accuracy_outside"]
+    return rows.dropna(subset=sides).groupby("method", sort=False)[sides].mean()
+
+
+def _fingerprints(rows: pd.DataFrame, csv: str) -> Iterator[Block]:
+    by_feature = rows.groupby("feature", sort=False)
+    spread = by_feature["spread"].transform("mean").replace(0, np.nan)
+    rows = rows.assign(offset=((rows["mean"] - by_feature["mean"].transform("mean")) / spread))
+    rows = rows.fillna({"offset": 0})
+    telling = rows.groupby("feature", sort=False)["offset"].std(ddof=0).nlargest(MOST_FEATURES)
+    panel = Panel("", rows[rows["feature"].isin(telling.index)], "offset")
+    yield Picture(
+        "What each emitter's fingerprint looks like",
+        f"The {counted(len(telling), 'feature')} that differ most among emitters. Each cell is an "
+        "emitter's distance from the mean of all, in spreads of one emitter's pulses: purple "
+        "above it, orange below.",
+        csv,
+        "fingerprints",
+        heat_maps([panel], "feature", "emitter", signed=True),
+    )
+
+
+def _accuracy(rows: pd.DataFrame, csv: str) -> Iterator[Block]:
+    caption = "Share of test pulses given to the right emitter, with 95% intervals."
+    if rows["snr_db"].nunique() > 1:
+        title = "Accuracy by case and SNR"
+        png = lines(panels_by(rows, ["case"], "accuracy"), "snr_db", "method", y_range=(0, 1.04))
+    else:
+        title = "Accuracy by method"
+        png = dots(panels_by(rows.drop(columns="paper"), ["case"], "accuracy"), "method", "method")
+    if rows["snr_db"].notna().any():
+        caption += (
+            " A case names what changes between training and test: carrier (f), width (tau) or "
+            "bandwidth (B). The ceiling is a matched filter that knows each clean pulse. The "
+            "paper's figures come from another simulator."
+        )
+    yield Picture(title, caption, csv, "accuracy", png)
+    yield _accuracy_table(rows, csv)
+    lowest, where = _lowest_snr(rows)
+    if len(reach := _reach(lowest)):
+        reach.columns = pd.Index(["within the training range", "beyond it"])
+        long = reach.reset_index().melt("method", var_name="modes", value_name="accuracy")
+        yield Picture(
+            "Test modes within and beyond the training range",
+            f"Mean over the cases, {where}.",
+            csv,
+            "inside_outside",
+            dots([Panel("", long, "accuracy")], "method", "modes"),
+        )
+
+
+def _accuracy_table(rows: pd.DataFrame, csv: str) -> Listing:
+    text = rows["accuracy"].map(percent)
+    text += rows["paper"].map(lambda share: "" if np.isnan(share) else f" ({percent(share)})")
+    if "status" in rows:
+        text += np.where(rows["status"] == "collapsed", " collapsed", "")
+    cases = list(rows["case"].unique())
+    table = []
+    for (snr_db, method), group in rows.sort_values("snr_db", kind="stable").groupby(
+        ["snr_db", "method"], sort=False, dropna=False
+    ):
+        cells = dict(zip(group["case"], text[group.index], strict=True))
+        snr = "–" if pd.isna(snr_db) else f"{snr_db:g} dB"
+        table.append([snr, str(method), *(cells.get(case, "–") for case in cases)])
+    caption = "The paper's figure, where it gives one, is in brackets."
+    headings = ["SNR", "Method", *cases]
+    return Listing("Accuracy in figures", caption, csv, headings, table, 2, len(table) > 12)
+
+
+def _confusion(rows: pd.DataFrame, csv: str) -> Iterator[Block]:
+    rows, where = _lowest_snr(rows)
+    case = max(rows["case"].unique(), key=lambda name: (name != "constant", name.count("+")))
+    panels = panels_by(rows[rows["case"] == case], ["method"], "share")
+    yield Picture(
+        "Which emitters are confused",
+        f"The share of each emitter's pulses given to each name, in case {case}, {where}.",
+        csv,
+        "confusion",
+        heat_maps(panels, "emitter", "predicted"),
+    )
+
+
+def _learning(rows: pd.DataFrame, csv: str) -> Iterator[Block]:
+    rows, where = _lowest_snr(rows)
+    rows = rows.rename(columns={"step": "training_step"})
+    panels = [
+        panel
+        for value in ("loss", "validation_accuracy")
+        for panel in panels_by(rows.dropna(subset=value), ["method"], value)
+    ]
+    if panels:
+        caption = "Training loss and accuracy on the validation pulses"
+        caption += f", {where}." if rows["snr_db"].notna().any() else "."
+        png = lines(panels, "training_step", "case")
+        yield Picture("Learning curves", caption, csv, "learning_curves", png)

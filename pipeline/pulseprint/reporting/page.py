@@ -1,0 +1,78 @@
+"""The parts of a report, and the one offline HTML page that shows them."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+import jinja2
+
+from pulseprint.files.atomic import write_text
+
+PIXELS_PER_CSS_PIXEL = 1.25
+
+
+@dataclass(frozen=True)
+class Block:
+    """Something shown under a title, with a link to the CSV file that holds its data."""
+
+    title: str
+    caption: str
+    csv: str  # relative to the page
+
+
+@dataclass(frozen=True)
+class Picture(Block):
+    """A figure, which is also written as `<name>.png` in a folder `figures` of its half."""
+
+    name: str
+    png: bytes
+    template = "picture.html"
+
+    @property
+    def address(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png).decode()
+
+    @property
+    def width(self) -> int:
+        """In CSS pixels, from the PNG's header."""
+        return round(int.from_bytes(self.png[16:20]) / PIXELS_PER_CSS_PIXEL)
+
+
+@dataclass(frozen=True)
+class Listing(Block):
+    """A table of text, whose first `labels` columns name its rows."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    folded: bool = False
+    template = "listing.html"
+
+
+@dataclass
+class Section:
+    """A part of the page, and what it adds to the findings that the page opens with."""
+
+    title: str
+    findings: list[str] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+
+
+def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    """Write a page that needs no other file, no script and no network."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["address"] = quote
+    page = environment.get_template("page.html").render(
+        title=title,
+        findings=[finding for section in sections for finding in section.findings],
+        sections=[section for section in sections if section.blocks],
+    )
+    write_text(path, page + "\n")

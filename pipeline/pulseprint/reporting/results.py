@@ -1,0 +1,64 @@
+"""The workflow's report and figures, drawn from its result tables alone."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pulseprint.reporting.emitter_results import emitter_section
+from pulseprint.reporting.folder import read_result
+from pulseprint.reporting.fusion_results import fusion_section
+from pulseprint.reporting.page import Listing, Picture, Section, write_page
+from pulseprint.reporting.scene import scene_section
+from pulseprint.reporting.study_results import study_section
+from pulseprint.reporting.style import write_png
+
+
+def render(tables: Path, out: Path) -> None:
+    """Write `report.html` and `<half>/figures/*.png` into `out`, for whichever tables exist.
+
+    `tables` is laid out like `results/`. The page links to the tables as if they were in `out`.
+    """
+    sections = {
+        "sei": [emitter_section(tables), study_section(tables, "sei", "Emitter studies")],
+        "fusion": [
+            fusion_section(tables),
+            *_example_scene(tables),
+            study_section(tables, "fusion", "Fusion studies"),
+        ],
+    }
+    for half, parts in sections.items():
+        for block in (block for section in parts for block in section.blocks):
+            if isinstance(block, Picture):
+                name = re.sub(r"[^\w+-]", "_", block.name)
+                write_png(block.png, out / half / "figures" / f"{name}.png")
+    everything = [*sections["sei"], *sections["fusion"], _provenance(tables)]
+    write_page(out / "report.html", "pulseprint results", everything)
+
+
+def _example_scene(tables: Path) -> Iterator[Section]:
+    if len(tracks := read_result(tables, "fusion/tracks.csv")):
+        declarations = read_result(tables, "fusion/declarations.csv")
+        section = scene_section("An example scene", tracks, declarations, "fusion/")
+        yield Section(section.title, blocks=section.blocks)  # an example is no finding
+
+
+def _provenance(tables: Path) -> Section:
+    section, path = Section("What made this"), tables / "provenance.json"
+    if path.is_file():
+        for title, values in json.loads(path.read_bytes()).items():
+            rows = list(_flattened(values, ""))
+            listing = Listing(
+                title.capitalize(), "", "", ["Name", "Value"], rows, 2, len(rows) > 20
+            )
+            section.blocks.append(listing)
+    return section
+
+
+def _flattened(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and value:
+        for key, inner in value.items():
+            yield from _flattened(inner, f"{name}.{key}" if name else key)
+    else:
+        yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,96 @@
+import html
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from pulseprint.files.tables import write_table
+from pulseprint.reporting.labels import axis_label
+from pulseprint.reporting.results import render
+from pulseprint.reporting.scene import write_fusion_report
+
+
+def findings(path):
+    page = path.read_text(encoding="utf-8")
+    return html.unescape(" ".join(re.findall("<li>(.*)</li>", page)))
+
+
+@pytest.fixture(scope="module")
+def out(tables, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("out")
+    render(tables, folder)
+    return folder
+
+
+def test_findings_come_from_the_tables(out):
+    text = findings(out / "report.html")
+    assert "At 10 dB, averaged over 1 case" in text
+    assert "fingerprint (95.0%), followed by cnn (60.0%)" in text
+    assert "ceiling is 97.0%" in text
+    assert "cost cnn the most: 30.0%, against 90.0%" in text
+    assert "collapsed in 4 runs" in text
+    assert "99.0% right with v+L, against 90.0% with v alone" in text
+    assert "0.004 for the exact classifier and 0.140 for the recursive" in text
+
+
+def test_every_table_is_drawn_and_linked(tables, out):
+    page = (out / "report.html").read_text(encoding="utf-8")
+    links = {link for link in re.findall('href="(.*?)"', page) if not link.startswith("#")}
+    assert links == {path.relative_to(tables).as_posix() for path in tables.rglob("*.csv")}
+    figures = list(out.rglob("*.png"))
+    assert {path.parent for path in figures} == {out / "sei/figures", out / "fusion/figures"}
+    assert len(figures) == page.count('src="data:image/png') == page.count("src=") == 10
+
+
+def test_labels_stay_text(out, hostile):
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert hostile in html.unescape(page)
+    assert "'" + hostile not in html.unescape(page)
+
+
+def test_recorded_results_show_their_controls_and_never_vary(tmp_path):
+    accuracy = pd.DataFrame({"method": ["mine", "control_noise"], "accuracy": [0.9, 0.95]})
+    empty = ["snr_db", "ci_low", "ci_high", "accuracy_inside", "accuracy_outside", "paper"]
+    accuracy = accuracy.assign(case="recorded", **dict.fromkeys(empty))
+    write_table(accuracy, tmp_path / "sei/accuracy.csv")
+    pages = [tmp_path / name / "report.html" for name in "ab"]
+    for page in pages:
+        render(tmp_path, page.parent)
+    assert "most accurate method is mine (90.0%)." in findings(pages[0])
+    assert "noise 95.0%" in findings(pages[0])
+    assert pages[0].read_bytes() == pages[1].read_bytes()
+
+
+def test_no_tables_give_a_page_that_says_so(tmp_path):
+    render(tmp_path, tmp_path)
+    assert findings(tmp_path / "report.html") == "There are no results yet."
+
+
+def test_fusion_report(scene, hostile, tmp_path):
+    path = tmp_path / "report.html"
+    write_fusion_report(path, *scene, {hostile: (0, 0)}, notes=["A note."])
+    text, page = findings(path), path.read_text(encoding="utf-8")
+    assert f"2 tracks confirmed: 1 ferry, 1 {hostile}." in text
+    assert "more than 50% on 1 track." in text
+    assert "2 sensors sent 4 reports, of which 75.0% went to a track. A note." in text
+    assert page.count('class="track"') == 2
+    assert "<script" not in page
+
+
+@pytest.mark.parametrize(("rows", "finding"), [(0, "No track was"), (1, "1 track confirmed")])
+def test_fusion_report_on_almost_nothing(scene, tmp_path, rows, finding):
+    write_fusion_report(tmp_path / "report.html", *(table[:rows] for table in scene), {})
+    assert finding in findings(tmp_path / "report.html")
+
+
+def test_fusion_report_does_not_wait_for_matplotlib():
+    code = "import sys, pulseprint.reporting.scene; sys.exit('matplotlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_axes_carry_units():
+    labels = [axis_label(name) for name in ("snr_db", "gospa_m", "log_loss", "accuracy", "step")]
+    assert labels == ["SNR (dB)", "GOSPA (m)", "Log loss (nats)", "Accuracy (fraction)", "Step"]
