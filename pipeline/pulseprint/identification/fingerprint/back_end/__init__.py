@@ -1,0 +1,1 @@
+"""From measurements to decisions: a Gaussian model of emitters, recordings and pulses."""

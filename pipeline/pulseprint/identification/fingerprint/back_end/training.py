@@ -1,0 +1,135 @@
+"""Fits the back end, and tries it on recordings that it has not seen."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, IntArray
+from pulseprint.identification.fingerprint.back_end.calibration import (
+    POOL_SIZES,
+    Calibration,
+    Trials,
+    calibrate,
+)
+from pulseprint.identification.fingerprint.back_end.noise import Noise, fit_noise
+from pulseprint.identification.fingerprint.back_end.plda import Plda, fit_plda
+from pulseprint.identification.fingerprint.back_end.scoring import compare, enrol
+from pulseprint.identification.fingerprint.front_end.features import nuisance
+from pulseprint.identification.fingerprint.measurements import Measurements, members
+from pulseprint.identification.method import Model
+from pulseprint.pulses.batch import Labels
+
+FOLDS = 4
+TRIALS_PER_SIZE = 1000
+NEVER = -1
+
+
+@dataclass(frozen=True)
+class Recordings:
+    """Labelled pulses by recording. The other arrays have a row a recording.
+
+    `fold` says when a recording is held out, or is `NEVER`.
+    """
+
+    pulses: Measurements
+    recording: IntArray
+    emitter: IntArray
+    fold: IntArray
+
+    @classmethod
+    def of(cls, pulses: Measurements, ids: IntArray, labels: Labels, most: int) -> "Recordings":
+        """Emitters or modes that share an id are separate recordings. Each keeps `most` pulses."""
+        if not len(pulses) or len(pulses) != len(labels):
+            raise ValueError(f"expected pulses and as many labels, got {len(pulses)}, {len(labels)}")
+        emitter, mode = labels.codes, np.unique(labels.mode, return_inverse=True)[1]
+        key = np.unique(ids, return_inverse=True)[1] * (emitter.max() + 1) + emitter
+        key = (key * (mode.max() + 1) + mode) * 2 + labels.validation
+        rows = [group[evenly(len(group), most)] for group in members(key)]
+        first = np.array([group[0] for group in rows])
+        return cls(
+            pulses.take(np.concatenate(rows)),
+            np.repeat(np.arange(len(rows)), list(map(len, rows))),
+            emitter[first],
+            folds(emitter[first], mode[first], labels.validation[first]),
+        )
+
+
+@dataclass(frozen=True)
+class Fitted:
+    plda: Plda
+    calibration: Calibration
+
+    def arrays(self) -> Model:
+        parts = {**vars(self.plda), **vars(self.plda.noise), **vars(self.calibration)}
+        return {name: value for name, value in parts.items() if name != "noise"}
+
+    @classmethod
+    def from_arrays(cls, model: Model) -> "Fitted":
+        noise = Noise(model["floor"], model["shape"])
+        plda = Plda(model["mean"], model["between"], model["within"], noise)
+        return cls(plda, Calibration(model["weights"], model["limits"]))
+
+
+def evenly(count: int, most: int) -> IntArray:
+    """Up to `most` positions, spread over `count`."""
+    kept = min(count, most)
+    return np.arange(kept) * count // max(kept, 1)
+
+
+def folds(emitter: IntArray, mode: IntArray, validation: BoolArray) -> IntArray:
+    """The marked recordings as one fold, if any are. Otherwise cross-validation.
+
+    An emitter heard in several modes has whole modes held out, since new modes are what it will be
+    asked about. An emitter's only recording is never held out.
+    """
+    marked = validation & np.isin(emitter, emitter[~validation])
+    if marked.any():
+        return np.where(marked, 0, NEVER)
+    fold = np.full(len(emitter), NEVER)
+    for rows in members(emitter):
+        modes, rank = np.unique(mode[rows], return_inverse=True)
+        if len(rows) > 1:
+            fold[rows] = (rank if len(modes) > 1 else np.arange(len(rows))) % FOLDS
+    return fold
+
+
+def fit(data: Recordings) -> tuple[Fitted, Trials]:
+    """The model of all recordings, calibrated by models that each lacked some."""
+    noise = fit_noise(data.pulses, data.recording)
+    pooled = noise.pool(data.pulses, data.recording)
+    trials = _hold_out(data, pooled, noise)
+    return Fitted(fit_plda(pooled, data.emitter, noise, nuisance), calibrate(trials)), trials
+
+
+def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:
+    empty = np.zeros(0, int)
+    parts = [Trials(empty, empty, empty, np.zeros((0, data.emitter.max() + 1)), np.zeros(0))]
+    rows = members(data.recording)
+    pools_each = max(1, TRIALS_PER_SIZE // max(np.count_nonzero(data.fold != NEVER), 1))
+    for fold in np.unique(data.fold[data.fold != NEVER]):
+        kept, emitter = pooled.take(data.fold != fold), data.emitter[data.fold != fold]
+        enrolled = enrol(fit_plda(kept, emitter, noise, nuisance), kept, emitter)
+        sizes, recordings, pools = zip(
+            *(
+                (size, recording, pool)
+                for recording in np.flatnonzero(data.fold == fold)
+                for size, pool in _pools(rows[recording], pools_each)
+            ),
+            strict=True,
+        )
+        groups = np.repeat(np.arange(len(pools)), list(map(len, pools)))
+        result = compare(enrolled, noise.pool(data.pulses.take(np.concatenate(pools)), groups))
+        misfit = result.misfit[np.arange(len(pools)), np.argmax(result.log_ratio, axis=1)]
+        recording = np.array(recordings)
+        truth = data.emitter[recording]
+        parts.append(Trials(np.array(sizes), recording, truth, result.log_ratio, misfit))
+    return Trials(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Trials)))
+
+
+def _pools(rows: IntArray, most: int) -> list[tuple[int, IntArray]]:
+    """Runs of one recording's pulses, each with the index of its size. Over half a run counts."""
+    return [
+        (size, rows[length * run :][:length])
+        for size, length in enumerate(POOL_SIZES)
+        for run in evenly((len(rows) + (length - 1) // 2) // length, most)
+    ]

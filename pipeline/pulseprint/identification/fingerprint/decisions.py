@@ -1,0 +1,90 @@
+"""Enrolled emitters, and the answers that they give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, log_softmax, logit, logsumexp, softmax
+
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.identification.fingerprint.back_end import scoring
+from pulseprint.identification.fingerprint.back_end.calibration import RATES, Calibration
+from pulseprint.identification.fingerprint.measurements import Measurements
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """A row a decision. Two-dimensional arrays have a column for each of `names`.
+
+    `probabilities` suppose that the emitter is an enrolled one. `log_likelihood` is the log of the
+    ratio to an arbitrary emitter's. `misfit` is near one where the best emitter explains the
+    pulses, and `refused` marks the rows where it passes the threshold.
+    """
+
+    names: TextArray
+    probabilities: FloatArray
+    log_likelihood: FloatArray
+    pulses: IntArray
+    misfit: FloatArray
+    refused: BoolArray
+    stranger_probability: FloatArray
+
+    @property
+    def best(self) -> IntArray:
+        """The column of the likeliest enrolled emitter."""
+        return np.argmax(self.probabilities, axis=1)
+
+    @property
+    def emitter(self) -> TextArray:
+        return np.where(self.refused, UNKNOWN, self.names[self.best])
+
+    @property
+    def probability(self) -> FloatArray:
+        """The probability that `emitter` is right, with strangers allowed for."""
+        named = self.probabilities.max(axis=1) * (1 - self.stranger_probability)
+        return np.where(self.refused, self.stranger_probability, named)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """The enrolled emitters, in the order of `names`."""
+
+    names: TextArray
+    enrolled: scoring.Enrolled
+    calibration: Calibration
+
+    def log_probabilities(self, pulses: Measurements) -> FloatArray:
+        """Shape (pulses, emitters), each pulse standing alone."""
+        alone = self.enrolled.plda.noise.pool(pulses, None)
+        scores = scoring.log_likelihoods(self.enrolled, alone)
+        return log_softmax(self.calibration.weights[0] * scores, axis=1)
+
+    def decide(
+        self,
+        pulses: Measurements,
+        groups: IntArray | None,
+        false_rejection: float,
+        stranger_prior: float,
+    ) -> Decisions:
+        """A decision for each distinct value of `groups`, or for each pulse."""
+        if false_rejection != 0 and not RATES[0] <= false_rejection <= RATES[-1]:
+            raise ValueError(f"false_rejection must be 0, or from {RATES[0]} to {RATES[-1]}")
+        if groups is None:
+            count = np.ones(len(pulses), int)
+        elif len(groups := np.asarray(groups)) == len(pulses):
+            count = np.unique(groups, return_counts=True)[1]
+        else:
+            raise ValueError(f"expected a group for each of {len(pulses)} pulses, got {len(groups)}")
+        pooled = self.enrolled.plda.noise.pool(pulses, groups)
+        result = scoring.compare(self.enrolled, pooled)
+        log_likelihood = self.calibration.weight(count)[:, None] * result.log_ratio
+        misfit = result.misfit[np.arange(len(count)), np.argmax(log_likelihood, axis=1)]
+        blank = ~pooled.seen.any(axis=1) & (false_rejection > 0)
+        refused = blank | (misfit > self.calibration.limit(count, false_rejection))
+        enrolled = logsumexp(log_likelihood, axis=1) - np.log(len(self.names))
+        stranger = expit(logit(stranger_prior) - enrolled) * (false_rejection > 0)
+        probabilities = softmax(log_likelihood, axis=1)
+        return Decisions(
+            self.names, probabilities, log_likelihood, count, misfit, refused, stranger
+        )

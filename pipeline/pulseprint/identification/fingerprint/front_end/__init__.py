@@ -1,0 +1,1 @@
+"""From samples to measurements: remove the intended modulation and describe the rest."""

@@ -1,0 +1,109 @@
+"""The flat top of a pulse: its droop, and the ripple that a quadrature modulator leaves.
+
+With θ the phase law counted from the pulse's centre, carrier leakage beats with the signal at θ
+and the I/Q image at 2θ. An amplifier in compression turns part of each beat from amplitude into
+phase, so both are measured. In these terms neither depends on the sweep's width or bandwidth.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray
+from pulseprint.identification.fingerprint.front_end.frames import MARGIN, Frames, column
+from pulseprint.identification.fingerprint.front_end.modulation import Demodulated, Law
+from pulseprint.identification.fingerprint.front_end.signals import phasor
+from pulseprint.identification.fingerprint.measurements import Measurements
+
+NAMES = (
+    "droop",
+    *(
+        f"{source}_{effect}_{part}"
+        for effect in ("am", "pm")
+        for source in ("leakage", "image")
+        for part in ("cos", "sin")
+    ),
+)
+DROOP_SAMPLES = 256
+SETTLING_SAMPLES = 64
+CLOSING_SAMPLES = 16
+SMALLEST_SWEEP_RAD = 2 * np.pi
+QUIETEST_NOISE = 1e-5
+
+
+@dataclass(frozen=True)
+class Body:
+    """`flattened` is the residual with its trend and ripple removed: 1 along the top.
+
+    `noise` is the power left on the samples marked `top`, and `sweep` is exp(jθ).
+    """
+
+    measurements: Measurements
+    flattened: ComplexArray
+    top: BoolArray
+    noise: FloatArray
+    sweep: ComplexArray
+
+
+def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body:
+    """One least-squares fit of a parabola and both beats, to amplitude and phase at once."""
+    start = np.minimum(frames.width // 4, SETTLING_SAMPLES)
+    stop = frames.width - np.minimum(frames.width // 8, CLOSING_SAMPLES)
+    top = frames.between(start, stop) & pulse.steady
+    half = (stop - start) / 2
+    position = (frames.time - column(start + half - 0.5)) / column(half)
+    sweep, swept = _sweep_about(centre, frames, pulse)
+    leakage = sweep * swept[:, None]
+    image = leakage * leakage
+    parabola = 1.5 * position**2 - 0.5
+    basis = np.stack(
+        [np.ones_like(position), position, parabola]
+        + [leakage.real, leakage.imag, image.real, image.imag],
+        axis=1,
+    )
+    weighted = basis * top[:, None]
+    inverse = np.linalg.inv((weighted @ basis.mT).astype(float) + 1e-3 * np.eye(basis.shape[1]))
+    parts = pulse.residual.view(np.float32).reshape(len(frames), -1, 2)
+    fit = (inverse @ (weighted @ parts)).view(complex)[..., 0]
+    level = np.where(np.abs(fit[:, 0]) > 1e-3, fit[:, 0], 1)
+    fit /= level[:, None]
+
+    terms = fit.astype(np.complex64)
+    tilt, bend = terms[:, 1:2], terms[:, 2:3]
+    ripple = (basis[:, 3:].mT @ terms[:, 3:, None].view(np.float32)).view(np.complex64)[..., 0]
+    gain = np.maximum(1 + tilt.real * position, 0.1)
+    turn = column(np.angle(level)) + tilt.imag * position + bend.imag * parabola
+    flattened = pulse.residual * phasor(-turn) * (column(1 / np.abs(level)) / gain) * (1 - ripple)
+    error = (flattened - 1) * top
+    noise = np.vecdot(error, error).real / np.maximum(np.count_nonzero(top, axis=1) - 4, 1)
+    noise = np.maximum(noise, QUIETEST_NOISE)
+
+    variances = noise[:, None] / 2 * np.diagonal(inverse, axis1=1, axis2=2)
+    scale = (DROOP_SAMPLES / half / gain[:, MARGIN])[:, None]
+    linear = pulse.law == Law.LINEAR
+    measurements = Measurements.side_by_side(
+        [
+            Measurements.where_seen(True, -tilt.real * scale, variances[:, 1:2] * scale**2),
+            Measurements.where_seen(swept[:, None], fit[:, 3:].real, variances[:, 3:]),
+            Measurements.where_seen((swept & linear)[:, None], fit[:, 3:].imag, variances[:, 3:]),
+        ]
+    )
+    return Body(measurements, flattened, top, noise, sweep)
+
+
+def _sweep_about(
+    centre: FloatArray, frames: Frames, pulse: Demodulated
+) -> tuple[ComplexArray, BoolArray]:
+    """exp(jθ), with zero phase and frequency at `centre`, and whether θ turns enough to show beats.
+
+    A code has no frequency at its centre, so it keeps its own law.
+    """
+    rows = np.arange(len(frames))
+    nearest = np.rint(centre).astype(int)
+    before, at, after = (pulse.phase[rows, MARGIN + nearest + step] for step in (-1, 0, 1))
+    smooth = pulse.law <= Law.CURVED
+    curvature, offset = (after - 2 * at + before) * smooth, centre - nearest
+    frequency = ((after - before) / 2 + curvature * offset) * smooth
+    origin = at - frequency * nearest - curvature * offset**2 / 2
+    theta = pulse.phase - (origin[:, None] + frequency[:, None] * frames.time)
+    return phasor(theta), smooth & (np.abs(theta[:, MARGIN]) > SMALLEST_SWEEP_RAD)

@@ -1,0 +1,45 @@
+"""The whole front end: pulses in, a row of measurements a pulse out."""
+
+import numpy as np
+
+from pulseprint.files.arrays import FloatArray
+from pulseprint.identification.fingerprint.front_end import body, edges, harmonics
+from pulseprint.identification.fingerprint.front_end.frames import Frames, frame
+from pulseprint.identification.fingerprint.front_end.modulation import demodulate
+from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements
+from pulseprint.pulses.batch import Pulses
+
+NAMES = body.NAMES + harmonics.NAMES + edges.NAMES
+
+
+def extract(pulses: Pulses) -> FloatArray:
+    """Packed measurements, shape (pulses, 2 × features). A cut with no pulse shows no feature."""
+    features = np.zeros((len(pulses), 2 * len(NAMES)), np.float32)
+    features[:, len(NAMES) :] = UNSEEN
+    for rows, frames in frame(pulses):
+        features[rows] = _measure(frames).pack()
+    return features
+
+
+def measure(pulses: Pulses) -> Measurements:
+    """The pulses' cached features where they carry them, and fresh ones otherwise."""
+    features = extract(pulses) if pulses.features is None else pulses.features
+    if features.shape != (len(pulses), 2 * len(NAMES)):
+        expected = (len(pulses), 2 * len(NAMES))
+        raise ValueError(f"expected fingerprint features of shape {expected}, got {features.shape}")
+    return Measurements.unpack(features)
+
+
+def _measure(frames: Frames) -> Measurements:
+    pulse = demodulate(frames)
+    rise, fall = edges.time_edges(pulse.residual, frames)
+    top = body.measure_body(frames, pulse, centre=(rise + fall) / 2)
+    spurs = harmonics.measure_harmonics(frames, pulse, top)
+    ends = edges.measure_edges(spurs.cleaned, spurs.noise, frames, pulse)
+    return Measurements.side_by_side([top.measurements, spurs.measurements, ends])
+
+
+def nuisance(mean: FloatArray) -> FloatArray:
+    """Rows whose outer products sum to a covariance that any change of mode may add."""
+    rows = edges.law_errors(mean[-len(edges.NAMES) :])
+    return np.pad(rows, ((0, 0), (len(NAMES) - len(edges.NAMES), 0)))

@@ -1,0 +1,124 @@
+"""Harmonics of the phase law, which a wideband receiver hears beside the pulse.
+
+If the pulse's phase at the intermediate frequency is ψ, harmonic h has the phase hψ, and so beats
+with the pulse at (h - 1)ψ. The pulse gives ψ up to a frequency and a phase. Both are found from the
+harmonics themselves, so the frequency plan and the receiver's tuning do not matter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray
+from pulseprint.identification.fingerprint.front_end.body import QUIETEST_NOISE, Body
+from pulseprint.identification.fingerprint.front_end.frames import Frames, column
+from pulseprint.identification.fingerprint.front_end.modulation import Demodulated, Law
+from pulseprint.identification.fingerprint.front_end.signals import (
+    peak_frequency,
+    phasor,
+    power,
+    power_spectrum,
+)
+from pulseprint.identification.fingerprint.measurements import Measurements
+
+ORDERS = (2, 3, 4, 5, 0, -1)  # 0 is the local oscillator, and -1 the other sideband
+SEARCH_ORDERS = (2, 3, 0)
+PHASED_ORDERS = (3, 4)
+NAMES = (
+    *(f"harmonic[{order}]" for order in ORDERS),
+    *(f"harmonic_{part}[{order}]" for part in "iq" for order in PHASED_ORDERS),
+)
+FALSE_ALARM = 1e-4
+GUARD_BINS = 8
+EDGE_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Harmonics:
+    """`cleaned` is the flattened pulse without its harmonics, and `noise` the power left on top."""
+
+    measurements: Measurements
+    cleaned: ComplexArray
+    noise: FloatArray
+
+
+def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmonics:
+    """Each harmonic's amplitude over the pulse's, and two of them phased by the second.
+
+    Where none stands out of the noise, all read zero, with the variance of what could hide there.
+    """
+    error = body.flattened - 1
+    samples = np.maximum(np.count_nonzero(body.top, axis=1), 2)
+    faintest = body.noise / samples * np.log(samples / FALSE_ALARM)
+    frequency, found = _search(error * body.top, body.sweep, faintest * samples**2)
+
+    gate = frames.between(EDGE_SAMPLES, frames.width - EDGE_SAMPLES) & pulse.steady
+    count = np.maximum(np.count_nonzero(gate, axis=1), 1)[:, None]
+    levels = np.zeros((len(frames), len(ORDERS)), np.complex64)
+    cleaned = body.flattened
+    if found.any():
+        beats = _beats(body.sweep * phasor(frequency[:, None] * frames.time))
+        error *= gate
+        levels[:] = np.stack([np.vecdot(beat, error) for beat in beats], axis=1) / count
+        levels[~found] = 0
+        removed = levels * (power(levels) > faintest[:, None])
+        gain = np.ones_like(cleaned)
+        for index in np.flatnonzero(removed.any(axis=0)):
+            gain += removed[:, index, None] * beats[index]
+        cleaned = cleaned * gain.conj() * (1 / np.maximum(power(gain), 0.1))
+        explained = power(removed).sum(axis=1)
+    else:
+        explained = np.zeros(len(frames))
+    error = (cleaned - 1) * body.top
+    noise = np.vecdot(error, error).real / samples / (1 + explained)
+    noise = np.where(explained > 0, np.maximum(noise, QUIETEST_NOISE), body.noise)
+
+    variance = noise[:, None] / 2 / count
+    excess = power(levels) - variance * found[:, None]
+    amplitude = np.sign(excess) * np.sqrt(np.abs(excess))
+    second = np.abs(levels[:, :1]) + 1e-9
+    beat = np.array(PHASED_ORDERS) - 1
+    phased = levels[:, [ORDERS.index(order) for order in PHASED_ORDERS]]
+    phased_variance = variance * (1 + power(phased) * (beat / second) ** 2)
+    phased = phased * (levels[:, :1].conj() / second) ** beat
+    spread = np.where(found[:, None], variance, column(faintest / 3))
+    referenced = second**2 > faintest[:, None]
+    measurements = Measurements.side_by_side(
+        [
+            Measurements.where_seen((pulse.law != Law.UNKNOWN)[:, None], amplitude, spread),
+            Measurements.where_seen(referenced, phased.real, phased_variance),
+            Measurements.where_seen(referenced, phased.imag, phased_variance),
+        ]
+    )
+    return Harmonics(measurements, cleaned, noise)
+
+
+def _search(
+    error: ComplexArray, sweep: ComplexArray, threshold: FloatArray
+) -> tuple[FloatArray, BoolArray]:
+    """The intermediate frequency in radians a sample, from the first order that shows a tone."""
+    frequency, found = np.zeros(len(error)), np.zeros(len(error), bool)
+    length = 2 * error.shape[1]
+    for order in SEARCH_ORDERS:
+        rows = np.flatnonzero(~found)
+        if not len(rows):
+            break
+        spectrum = power_spectrum(error[rows] * _raise(sweep[rows], 1 - order), length)
+        spectrum[:, :GUARD_BINS] = spectrum[:, 1 - GUARD_BINS :] = 0
+        frequency[rows] = peak_frequency(spectrum) / (order - 1)
+        found[rows] = spectrum.max(axis=1) * length > threshold[rows]
+    return frequency, found
+
+
+def _beats(unit: ComplexArray) -> list[ComplexArray]:
+    """`unit` to the power h - 1, for each of `ORDERS`."""
+    powers = {1: unit}
+    for exponent in range(2, max(ORDERS)):
+        powers[exponent] = powers[exponent - 1] * unit
+    return [powers[h - 1] if h > 1 else powers[1 - h].conj() for h in ORDERS]
+
+
+def _raise(unit: ComplexArray, exponent: int) -> ComplexArray:
+    """A phasor to the power ±1 or ±2."""
+    raised = unit * unit if abs(exponent) == 2 else unit
+    return raised.conj() if exponent < 0 else raised
