@@ -7,8 +7,10 @@ from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.back_end import scoring
-from pulseprint.identification.fingerprint.back_end.calibration import RATES, Calibration
+from pulseprint.identification.fingerprint.back_end.calibration import RATES
+from pulseprint.identification.fingerprint.back_end.training import Fitted, Recordings
 from pulseprint.identification.fingerprint.measurements import Measurements
+from pulseprint.identification.fingerprint.settings import FingerprintSettings
 
 UNKNOWN = "unknown"
 
@@ -52,22 +54,30 @@ class Gallery:
 
     names: TextArray
     enrolled: scoring.Enrolled
-    calibration: Calibration
+    fitted: Fitted
+
+    @classmethod
+    def of(cls, names: TextArray, fitted: Fitted, data: Recordings) -> "Gallery":
+        """Enrol the emitters of `data`, whose codes index `names`."""
+        pooled = fitted.pool(data.pulses, data.recording)
+        return cls(names, scoring.enrol(fitted.plda, pooled, data.emitter), fitted)
 
     def log_probabilities(self, pulses: Measurements) -> FloatArray:
         """Shape (pulses, emitters), each pulse standing alone."""
-        alone = self.enrolled.plda.noise.pool(pulses, None)
+        alone = self.fitted.pool(pulses, None)
         scores = scoring.log_likelihoods(self.enrolled, alone)
-        return log_softmax(self.calibration.weights[0] * scores, axis=1)
+        return log_softmax(self.fitted.calibration.weights[0] * scores, axis=1)
 
     def decide(
         self,
         pulses: Measurements,
         groups: IntArray | None,
-        false_rejection: float,
-        stranger_prior: float,
+        settings: FingerprintSettings,
+        false_rejection: float | None,
     ) -> Decisions:
         """A decision for each distinct value of `groups`, or for each pulse."""
+        if false_rejection is None:
+            false_rejection = settings.false_rejection
         if false_rejection != 0 and not RATES[0] <= false_rejection <= RATES[-1]:
             raise ValueError(f"false_rejection must be 0, or from {RATES[0]} to {RATES[-1]}")
         if groups is None:
@@ -75,15 +85,17 @@ class Gallery:
         elif len(groups := np.asarray(groups)) == len(pulses):
             count = np.unique(groups, return_counts=True)[1]
         else:
-            raise ValueError(f"expected a group for each of {len(pulses)} pulses, got {len(groups)}")
-        pooled = self.enrolled.plda.noise.pool(pulses, groups)
+            raise ValueError(
+                f"expected a group for each of {len(pulses)} pulses, got {len(groups)}"
+            )
+        pooled = self.fitted.pool(pulses, groups)
         result = scoring.compare(self.enrolled, pooled)
-        log_likelihood = self.calibration.weight(count)[:, None] * result.log_ratio
+        log_likelihood = self.fitted.calibration.weight(count)[:, None] * result.log_ratio
         misfit = result.misfit[np.arange(len(count)), np.argmax(log_likelihood, axis=1)]
         blank = ~pooled.seen.any(axis=1) & (false_rejection > 0)
-        refused = blank | (misfit > self.calibration.limit(count, false_rejection))
+        refused = blank | (misfit > self.fitted.calibration.limit(count, false_rejection))
         enrolled = logsumexp(log_likelihood, axis=1) - np.log(len(self.names))
-        stranger = expit(logit(stranger_prior) - enrolled) * (false_rejection > 0)
+        stranger = expit(logit(settings.stranger_prior) - enrolled) * (false_rejection > 0)
         probabilities = softmax(log_likelihood, axis=1)
         return Decisions(
             self.names, probabilities, log_likelihood, count, misfit, refused, stranger

@@ -53,3 +53,9 @@ def members(groups: IntArray) -> list[IntArray]:
     """The rows of each distinct value of `groups`, in ascending order of that value."""
     order = np.argsort(groups, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+
+
+def evenly(count: int, most: int) -> IntArray:
+    """Up to `most` positions, spread over `count`."""
+    kept = min(count, most)
+    return np.arange(kept) * count // max(kept, 1)

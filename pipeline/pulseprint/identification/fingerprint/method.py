@@ -3,7 +3,6 @@
 from typing import Any
 
 from pulseprint.files.arrays import FloatArray, IntArray
-from pulseprint.identification.fingerprint.back_end.scoring import enrol
 from pulseprint.identification.fingerprint.back_end.training import Fitted, Recordings, fit
 from pulseprint.identification.fingerprint.decisions import Decisions, Gallery
 from pulseprint.identification.fingerprint.front_end.features import extract, measure
@@ -28,9 +27,7 @@ class Fingerprint:
 
     def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> Gallery:
         """The emitters of `labels`, which `train` need not have seen. One pulse each is enough."""
-        fitted, data = Fitted.from_arrays(model), self._recordings(pulses, labels)
-        pooled = fitted.plda.noise.pool(data.pulses, data.recording)
-        return Gallery(labels.names, enrol(fitted.plda, pooled, data.emitter), fitted.calibration)
+        return Gallery.of(labels.names, Fitted.from_arrays(model), self._recordings(pulses, labels))
 
     def score(self, library: Gallery, pulses: Pulses) -> FloatArray:
         """Calibrated log-probabilities of shape (pulses, emitters), each pulse standing alone."""
@@ -48,9 +45,7 @@ class Fingerprint:
         A group is one emitter's pulses in one recording. Rows follow `np.unique(groups)`.
         `false_rejection` overrides the setting, and zero turns refusal off.
         """
-        rate = self.settings.false_rejection if false_rejection is None else false_rejection
-        return library.decide(measure(pulses), groups, rate, self.settings.stranger_prior)
+        return library.decide(measure(pulses), groups, self.settings, false_rejection)
 
     def _recordings(self, pulses: Pulses, labels: Labels) -> Recordings:
-        most = self.settings.pulses_per_recording
-        return Recordings.of(measure(pulses), pulses.recording, labels, most)
+        return Recordings.of(pulses, labels, self.settings.pulses_per_recording)

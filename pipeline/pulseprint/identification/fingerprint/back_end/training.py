@@ -1,6 +1,6 @@
 """Fits the back end, and tries it on recordings that it has not seen."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -11,13 +11,17 @@ from pulseprint.identification.fingerprint.back_end.calibration import (
     Trials,
     calibrate,
 )
+from pulseprint.identification.fingerprint.back_end.compensation import (
+    Compensation,
+    fit_compensation,
+)
 from pulseprint.identification.fingerprint.back_end.noise import Noise, fit_noise
 from pulseprint.identification.fingerprint.back_end.plda import Plda, fit_plda
 from pulseprint.identification.fingerprint.back_end.scoring import compare, enrol
-from pulseprint.identification.fingerprint.front_end.features import nuisance
-from pulseprint.identification.fingerprint.measurements import Measurements, members
+from pulseprint.identification.fingerprint.front_end.features import measure, nuisance
+from pulseprint.identification.fingerprint.measurements import Measurements, evenly, members
 from pulseprint.identification.method import Model
-from pulseprint.pulses.batch import Labels
+from pulseprint.pulses.batch import Labels, Pulses
 
 FOLDS = 4
 TRIALS_PER_SIZE = 1000
@@ -37,17 +41,19 @@ class Recordings:
     fold: IntArray
 
     @classmethod
-    def of(cls, pulses: Measurements, ids: IntArray, labels: Labels, most: int) -> "Recordings":
+    def of(cls, pulses: Pulses, labels: Labels, most: int) -> "Recordings":
         """Emitters or modes that share an id are separate recordings. Each keeps `most` pulses."""
         if not len(pulses) or len(pulses) != len(labels):
-            raise ValueError(f"expected pulses and as many labels, got {len(pulses)}, {len(labels)}")
+            raise ValueError(
+                f"expected pulses and as many labels, got {len(pulses)}, {len(labels)}"
+            )
         emitter, mode = labels.codes, np.unique(labels.mode, return_inverse=True)[1]
-        key = np.unique(ids, return_inverse=True)[1] * (emitter.max() + 1) + emitter
+        key = np.unique(pulses.recording, return_inverse=True)[1] * (emitter.max() + 1) + emitter
         key = (key * (mode.max() + 1) + mode) * 2 + labels.validation
         rows = [group[evenly(len(group), most)] for group in members(key)]
         first = np.array([group[0] for group in rows])
         return cls(
-            pulses.take(np.concatenate(rows)),
+            measure(pulses).take(np.concatenate(rows)),
             np.repeat(np.arange(len(rows)), list(map(len, rows))),
             emitter[first],
             folds(emitter[first], mode[first], labels.validation[first]),
@@ -56,24 +62,25 @@ class Recordings:
 
 @dataclass(frozen=True)
 class Fitted:
+    compensation: Compensation
     plda: Plda
     calibration: Calibration
 
+    def pool(self, pulses: Measurements, groups: IntArray | None) -> Measurements:
+        """A row for each group, or each pulse, in the form that the PLDA model scores."""
+        return self.plda.noise.pool(self.compensation.apply(pulses), groups)
+
     def arrays(self) -> Model:
         parts = {**vars(self.plda), **vars(self.plda.noise), **vars(self.calibration)}
+        parts |= vars(self.compensation)
         return {name: value for name, value in parts.items() if name != "noise"}
 
     @classmethod
     def from_arrays(cls, model: Model) -> "Fitted":
         noise = Noise(model["floor"], model["shape"])
         plda = Plda(model["mean"], model["between"], model["within"], noise)
-        return cls(plda, Calibration(model["weights"], model["limits"]))
-
-
-def evenly(count: int, most: int) -> IntArray:
-    """Up to `most` positions, spread over `count`."""
-    kept = min(count, most)
-    return np.arange(kept) * count // max(kept, 1)
+        compensation = Compensation(model["slopes"], model["span"])
+        return cls(compensation, plda, Calibration(model["weights"], model["limits"]))
 
 
 def folds(emitter: IntArray, mode: IntArray, validation: BoolArray) -> IntArray:
@@ -95,10 +102,13 @@ def folds(emitter: IntArray, mode: IntArray, validation: BoolArray) -> IntArray:
 
 def fit(data: Recordings) -> tuple[Fitted, Trials]:
     """The model of all recordings, calibrated by models that each lacked some."""
+    compensation = fit_compensation(data.pulses, data.recording, data.emitter)
+    data = replace(data, pulses=compensation.apply(data.pulses))
     noise = fit_noise(data.pulses, data.recording)
     pooled = noise.pool(data.pulses, data.recording)
     trials = _hold_out(data, pooled, noise)
-    return Fitted(fit_plda(pooled, data.emitter, noise, nuisance), calibrate(trials)), trials
+    plda = fit_plda(pooled, data.emitter, noise, nuisance)
+    return Fitted(compensation, plda, calibrate(trials)), trials
 
 
 def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:

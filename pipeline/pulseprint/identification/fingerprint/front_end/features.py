@@ -9,7 +9,8 @@ from pulseprint.identification.fingerprint.front_end.modulation import demodulat
 from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements
 from pulseprint.pulses.batch import Pulses
 
-NAMES = body.NAMES + harmonics.NAMES + edges.NAMES
+NAMES = ("intermediate_frequency", *body.NAMES, *harmonics.NAMES, *edges.NAMES)
+"""The first is no clue: the back end uses it only to compensate the others."""
 
 
 def extract(pulses: Pulses) -> FloatArray:
@@ -36,10 +37,10 @@ def _measure(frames: Frames) -> Measurements:
     top = body.measure_body(frames, pulse, centre=(rise + fall) / 2)
     spurs = harmonics.measure_harmonics(frames, pulse, top)
     ends = edges.measure_edges(spurs.cleaned, spurs.noise, frames, pulse)
-    return Measurements.side_by_side([top.measurements, spurs.measurements, ends])
+    return Measurements.side_by_side([spurs.tuning, top.measurements, spurs.measurements, ends])
 
 
 def nuisance(mean: FloatArray) -> FloatArray:
     """Rows whose outer products sum to a covariance that any change of mode may add."""
     rows = edges.law_errors(mean[-len(edges.NAMES) :])
-    return np.pad(rows, ((0, 0), (len(NAMES) - len(edges.NAMES), 0)))
+    return np.pad(rows, ((0, 0), (len(mean) - len(edges.NAMES), 0)))

@@ -14,6 +14,7 @@ from pulseprint.identification.fingerprint.front_end.body import QUIETEST_NOISE,
 from pulseprint.identification.fingerprint.front_end.frames import Frames, column
 from pulseprint.identification.fingerprint.front_end.modulation import Demodulated, Law
 from pulseprint.identification.fingerprint.front_end.signals import (
+    TURN,
     peak_frequency,
     phasor,
     power,
@@ -35,8 +36,12 @@ EDGE_SAMPLES = 3
 
 @dataclass(frozen=True)
 class Harmonics:
-    """`cleaned` is the flattened pulse without its harmonics, and `noise` the power left on top."""
+    """`cleaned` is the flattened pulse without its harmonics, and `noise` the power left on top.
 
+    `tuning` is the intermediate frequency in cycles a sample, where the harmonics show it.
+    """
+
+    tuning: Measurements
     measurements: Measurements
     cleaned: ComplexArray
     noise: FloatArray
@@ -90,7 +95,8 @@ def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmoni
             Measurements.where_seen(referenced, phased.imag, phased_variance),
         ]
     )
-    return Harmonics(measurements, cleaned, noise)
+    tuning = Measurements.where_seen(referenced, column(frequency / TURN), variance)
+    return Harmonics(tuning, measurements, cleaned, noise)
 
 
 def _search(
