@@ -1,0 +1,64 @@
+"""Progress bars, tables and warnings. Whatever text a user supplied is printed as plain text."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+MOST_ROWS = 40
+
+
+def plain(value: object) -> str:
+    """A value as a terminal may safely show it: floats short, control characters spelled out."""
+    if value is None or value != value:
+        return ""
+    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def say(message: str) -> None:
+    """Print one line of results."""
+    print(plain(message))
+
+
+def warn(message: str, kind: str = "warning") -> None:
+    """Print one line on standard error."""
+    print(f"{kind}: {plain(message)}", file=sys.stderr)
+
+
+def print_table(columns: Mapping[str, Sequence[Any]] | Any, most_rows: int = MOST_ROWS) -> None:
+    """Print the first rows of a dict of columns or a DataFrame, with numbers to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    cells, count = [], 0
+    for heading, column in columns.items():
+        count, shown = len(column), list(column[:most_rows])
+        textual = any(isinstance(value, str) for value in shown)
+        table.add_column(
+            Text(plain(heading)), justify="left" if textual else "right", overflow="fold"
+        )
+        cells.append([Text(plain(value)) for value in shown])
+    for row in zip(*cells, strict=True):
+        table.add_row(*row)
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    if count > most_rows:
+        print(f"... and {count - most_rows:,} more rows")
+
+
+@contextmanager
+def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that advances a bar. The bar shows on a terminal only, and leaves no trace."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(escape(plain(description)), total=total)
+        yield lambda amount: bar.advance(task, amount)

@@ -1,0 +1,51 @@
+"""Interleaved samples at a known place in a file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pulseprint.files.arrays import Array
+from pulseprint.files.errors import InputError
+from pulseprint.pulses.recording import Capture, Recording
+
+MOST_CHANNELS = 1024
+
+
+@dataclass(frozen=True)
+class Layout:
+    """From byte `offset` on, each sample is `channels` times `parts` numbers of type `dtype`."""
+
+    path: Path
+    dtype: np.dtype
+    channels: int = 1
+    parts: int = 2
+    offset: int = 0
+
+    @property
+    def sample_bytes(self) -> int:
+        return self.dtype.itemsize * self.channels * self.parts
+
+    def count(self, size: int, name: Path) -> int:
+        """The number of samples in `size` bytes, which must be whole."""
+        if size <= 0:
+            raise InputError(name, "holds no samples")
+        if size % self.sample_bytes:
+            whole = f"{size:,} bytes are no whole number of {self.sample_bytes}-byte samples"
+            raise InputError(name, f"is truncated: {whole}")
+        return size // self.sample_bytes
+
+    def read(self, start: int, stop: int) -> Array:
+        """Shape (samples, channels, parts). Nothing stays mapped, so memory does not grow."""
+        count = (stop - start) * self.channels * self.parts
+        offset = self.offset + start * self.sample_bytes
+        numbers = np.fromfile(self.path, self.dtype, count, offset=offset)
+        if len(numbers) < count:
+            raise InputError(self.path, f"is truncated: it ends before sample {stop:,}")
+        return numbers.reshape(-1, self.channels, self.parts)
+
+    def recording(self, size: int, sample_rate_hz: float = np.nan) -> Recording:
+        """All of the next `size` bytes as one capture."""
+        captures = (Capture(0, self.count(size, self.path)),)
+        channels = tuple(range(self.channels))
+        return Recording(str(self.path), self.read, captures, sample_rate_hz, channels)
