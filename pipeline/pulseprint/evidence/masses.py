@@ -68,7 +68,7 @@ class MassFunction:
         bits = np.packbits(padded, axis=1, bitorder="little")
         distinct, which = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)
         words = distinct.view(np.uint64).reshape(len(distinct), -1)
-        return cls(frame, words, np.bincount(which, masses / masses.sum()))
+        return cls(frame, words, np.bincount(which, masses) / masses.sum())
 
     @classmethod
     def from_labels(cls, frame: Frame, masses: Mapping[Subset, float]) -> Self:

@@ -7,6 +7,7 @@ that could mean only one. If none does, it is refused.
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -16,6 +17,8 @@ from pulseprint.files.arrays import Array, FloatArray
 
 MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
 LONGEST_VALUE = 100
+SERIAL_DAYS = (36_526, 55_000)  # the years 2000 to 2050, as a spreadsheet counts them
+SERIAL_STEP = 1e-3  # under a minute and a half as days, but implausibly quick as seconds
 
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),
@@ -74,23 +77,25 @@ def parse_numbers(cells: Array, usual_mark: str | None) -> FloatArray:
 
     `usual_mark` is the decimal mark of the rest of the table, for cells that do not show theirs.
     """
-    if usual_mark != ",":
-        try:
+    with suppress(ValueError):  # the quick ways, for a column with nothing unusual in it
+        if usual_mark != ",":
             return np.where(cells == "", "nan", cells).astype(float)
-        except ValueError:
-            pass
+        if not any("." in cell for cell in cells):
+            return np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
     codes, distinct = pd.factorize(cells)
     mark = decimal_mark(distinct) or usual_mark
-    return np.array([_read_number(cell, mark) for cell in distinct], dtype=float)[codes]
+    # Points group thousands only in a table that uses decimal commas throughout.
+    doubtful = "," if mark is None else "." if mark == "," != usual_mark else None
+    return np.array([_read_number(cell, mark, doubtful) for cell in distinct], dtype=float)[codes]
 
 
-def _read_number(cell: str, mark: str | None) -> float:
+def _read_number(cell: str, mark: str | None, doubtful: str | None) -> float:
     text = _tidy(cell)
     if text in MISSING:
         return np.nan
-    if mark is None and "," in text and _EITHER_MARK.fullmatch(text):
-        meanings = f"{text.replace(',', '')} or {text.replace(',', '.')}"
-        raise CellError(cell, f"could be {meanings}; write it as one of those")
+    if doubtful and doubtful in text and _EITHER_MARK.fullmatch(text):
+        meanings = f"{text.replace(doubtful, '')} or {text.replace(',', '.')}"
+        raise CellError(cell, f"could be {meanings}; use decimal points, and no grouping")
     value = _number(text, mark or ".")
     if value is not None:
         return value
@@ -113,15 +118,30 @@ def parse_times(cells: Array, usual_mark: str | None) -> FloatArray:
     """
     first = next((cell for cell in cells if _tidy(cell) not in MISSING), "")
     dated = is_date(first)
-    try:
-        if not dated and ":" not in first:
-            return parse_numbers(cells, usual_mark)
-    except CellError as error:
-        raise CellError(error.cell, "is not a time in seconds, nor are all times dates") from None
+    if not dated and ":" not in first:
+        return _parse_seconds(cells, usual_mark)
+    with suppress(ValueError, TypeError):  # the quick way: all ISO 8601, all with a zone or none
+        epoch = datetime(1970, 1, 1, tzinfo=datetime.fromisoformat(first).tzinfo and UTC)
+        return np.array([(x - epoch).total_seconds() for x in map(datetime.fromisoformat, cells)])
     codes, distinct = pd.factorize(cells)
     day_first = _day_first(distinct) if _YEAR_LAST.match(_tidy(first)) else None
     seconds = [_read_date(cell, day_first) if dated else _read_clock(cell) for cell in distinct]
     return np.array(seconds, dtype=float)[codes]
+
+
+def _parse_seconds(cells: Array, usual_mark: str | None) -> FloatArray:
+    try:
+        seconds = parse_numbers(cells, usual_mark)
+    except CellError as error:
+        cause = f"{error.cause}; times are all seconds, or all like 2024-03-01T12:00:00"
+        raise CellError(error.cell, cause) from None
+    given = seconds[~np.isnan(seconds)]
+    if len(given) and SERIAL_DAYS[0] < given.min() < given.max() < SERIAL_DAYS[1]:
+        steps = np.diff(np.unique(given))
+        if np.median(steps) < SERIAL_STEP:
+            cause = "looks like a spreadsheet's count of days; format the column as dates and times"
+            raise CellError(cells[np.nanargmin(seconds)], f"{cause}, or count seconds from 0")
+    return seconds
 
 
 def _read_clock(cell: str) -> float:

@@ -23,6 +23,7 @@ ROWS_PER_WRITE = 50_000
 
 # Text that a spreadsheet would run, perhaps already behind the apostrophes that prevent it.
 _FORMULA = re.compile(r"'*\s*(?![-+]\d+(\.\d+)?\Z)[=+\-@]")
+_TOTAL = re.compile(r"\s*(grand total|totals?|sum):?\s*", re.IGNORECASE)
 
 
 class Table:
@@ -33,7 +34,11 @@ class Table:
 
     def __init__(self, path: str | PathLike[str], sheet: Sheet) -> None:
         filled = _filled_rows(sheet.columns)
+        self._total_row = _total_row(sheet, filled)
+        if self._total_row:
+            filled[self._total_row - sheet.first_row] = False
         self.path = path
+        self._separator = sheet.separator
         self.headings = [_plain(heading) for heading in sheet.headings]
         self.rows: IntArray = np.flatnonzero(filled) + sheet.first_row
         self._columns = [column[filled] for column in sheet.columns]
@@ -51,8 +56,16 @@ class Table:
         """The headings of the columns that nothing has read so far."""
         return [name for at, name in enumerate(self.headings) if name and at not in self._used]
 
+    def notes(self) -> list[str]:
+        """What to tell the user once the table has been read: what was ignored."""
+        notes = [f"Columns ignored: {', '.join(map(quoted, self.unused))}"] if self.unused else []
+        return notes + ([f"Row {self._total_row} ignored: a total"] if self._total_row else [])
+
     def error(self, index: int, cause: str) -> InputError:
         """An error that names the file and the row at `index`."""
+        if index == 0 and not any(column[0].strip()[:1].isdigit() for column in self._columns):
+            second = (column[1].strip()[:1].isdigit() for column in self._columns if len(self) > 1)
+            cause += " (if this row holds units, delete it)" if any(second) else ""
         return InputError(self.path, f"row {self.rows[index]}: {cause}")
 
     def refuse(self, faulty: BoolArray, name: str, cause: str) -> None:
@@ -104,8 +117,10 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        cells = (cell for column in self._columns for cell in column[:SAMPLE_ROWS])
-        return decimal_mark(cells)
+        marks = {decimal_mark(column[:SAMPLE_ROWS]) for column in self._columns} - {None}
+        if marks == {","} and self._separator in ("", ","):
+            return None  # a list such as "1,2" is likelier there than a decimal comma
+        return marks.pop() if len(marks) == 1 else None
 
     def _parsed(
         self, name: str, parse: Callable[[Array, str | None], FloatArray], required: bool
@@ -194,5 +209,15 @@ def _filled_rows(columns: list[Array]) -> BoolArray:
     filled = np.zeros(len(columns[0]), dtype=bool)
     for column in columns:
         open_rows = np.flatnonzero(~filled)
-        filled[open_rows] = [bool(cell.strip()) for cell in column[open_rows].tolist()]
+        filled[open_rows] = np.fromiter(map(str.strip, column[open_rows]), bool, len(open_rows))
     return filled
+
+
+def _total_row(sheet: Sheet, filled: BoolArray) -> int | None:
+    """The number of the last row, if it holds the word "Total" for the first time, and figures."""
+    for last in np.flatnonzero(filled)[1:][-1:]:
+        column, *others = (column for column in sheet.columns if column[last].strip())
+        figures = others and all(re.fullmatch(r"[-+\d.,\seE]+", each[last]) for each in others)
+        if figures and _TOTAL.fullmatch(column[last]) and column[last] not in column[:last]:
+            return int(last) + sheet.first_row
+    return None

@@ -62,8 +62,8 @@ def read_yaml(path: str | PathLike[str]) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        if "\t" in "".join(text.splitlines()[line : line + 1]):
-            cause += " (indent with spaces, not tabs)"
+        if re.search("[\t\xa0]", "".join(text.splitlines()[max(line - 1, 0) : line + 1])):
+            cause += " (use plain spaces, not tabs or no-break spaces)"
         raise InputError(path, f"line {line + 1}: {cause}") from error
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # from `!!int x`
         raise InputError(path, f"is not valid YAML: {str(error).splitlines()[0]}") from error
@@ -152,6 +152,8 @@ def _describe(fault: Mapping[str, Any], model: type[BaseModel]) -> str:
         cause = fault["msg"].removeprefix("Input ")
         if fault["type"] in ("model_type", "dict_type"):
             cause = "should hold `key: value` pairs"
+        if fault["type"] == "too_short" and not given:
+            cause = "is empty"
         if not isinstance(given, dict | list):
             cause += ", but is " + ("empty" if given is None else quoted(given))
     where = ".".join(key if key.isprintable() else quoted(key) for key in keys)

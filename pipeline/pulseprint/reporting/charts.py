@@ -24,7 +24,7 @@ CHARACTER = 0.068
 LINE = 0.19
 
 _MARKERS = "osD^vPX<"
-_REFERENCES = {  # drawn alike in every figure
+_REFERENCES: dict[str, dict[str, Any]] = {  # drawn alike in every figure
     "ceiling": {"color": INK, "linestyle": "--", "marker": "|"},
     "paper": {"color": GREY, "linestyle": "", "marker": "o", "markerfacecolor": "none"},
 }
@@ -74,7 +74,7 @@ def lines(
                     band = rows[x], rows["ci_low"], rows["ci_high"]
                     axes.fill_between(*band, color=look["color"], alpha=0.15, linewidth=0)
                 if "paper" in rows:
-                    ring = _REFERENCES["paper"] | {"color": look["color"], "markersize": 8}
+                    ring = dict(_REFERENCES["paper"], color=look["color"], markersize=8)
                     axes.plot(rows[x], rows["paper"], **ring)
             axes.set(xlabel=axis_label(x), ylabel=axis_label(panel.value), ylim=y_range)
             _scale(axes, np.unique(panel.rows[x].dropna()))
@@ -96,7 +96,7 @@ def dots(panels: Sequence[Panel], category: str, series: str) -> bytes:
             offset = (within.cumcount() - (within.transform("size") - 1) / 2) * 0.7 / crowd
             placed = panel.rows.assign(place=panel.rows[category].map(order.index) + offset)
             for name, rows in placed.groupby(series, sort=False):
-                look = looks[str(name)] | {"linestyle": "", "markersize": 5.5}
+                look = dict(looks[str(name)], linestyle="", markersize=5.5)
                 axes.plot(rows[panel.value], rows["place"], **look)
                 if "ci_low" in rows:
                     axes.hlines(rows["place"], rows["ci_low"], rows["ci_high"], look["color"], lw=1)
@@ -117,7 +117,7 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
     left = 0.2 + _room_for([name for each in matrices for name in each.index])
     below = 0.2 + _room_for([name for each in matrices for name in each.columns])
     height = min(max(1.3, LINE * max(map(len, matrices))), 8)
-    top = max(float(each.abs().max(axis=None)) for each in matrices) or 1 if signed else 1
+    top = (max(panel.rows[panel.value].abs().max() for panel in panels) or 1) if signed else 1
     with house_style():
         figure, grid = _grid(panels, {}, left=left, height=height, below=below)
         for (_, axes), matrix in zip(grid, matrices, strict=False):

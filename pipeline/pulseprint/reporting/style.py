@@ -19,7 +19,7 @@ from pulseprint.reporting.labels import COLOURS, INK
 
 DPI = 130
 _LOOK: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
     "axes.edgecolor": "#999999",
     "axes.formatter.useoffset": False,
     "axes.grid": True,

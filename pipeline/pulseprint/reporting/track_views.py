@@ -94,7 +94,8 @@ def track_map(
         label = f"{track} {short(name)}" if len(groups) <= MOST_NAMED_TRACKS else str(track)
         hint = f"Track {track}: {name}; highest class probability {percent(best[rows[-1]])}"
         label *= len(groups) <= MOST_NUMBERED_TRACKS
-        marks.append(Mark(_path(line), *line[-1], colours.get(name, GREY), label, hint))
+        x, y = line[-1]
+        marks.append(Mark(_path(line), x, y, colours.get(name, GREY), label, hint))
     loose = pixels(loose_plots)
     loose = loose[((loose > 0) & (loose < size)).all(axis=1)]
     sites: dict[tuple[float, float], list[str]] = {}

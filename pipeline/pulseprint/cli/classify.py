@@ -1,0 +1,30 @@
+"""`pulseprint classify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DIGITS = 9  # enough that a row of probabilities still sums to 1
+
+
+def command(
+    classes: Annotated[Path, typer.Argument(help="A class library, learned or written by hand.")],
+    table: Annotated[Path, typer.Argument(help="Reports, a row each: CSV or .xlsx.")],
+    track: Annotated[str, typer.Option(help="The column that names each report's track.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The table to write.")],
+) -> None:
+    """Give class probabilities to reports that are already grouped into tracks."""
+    from pulseprint.files.outputs import refuse_overwriting
+    from pulseprint.files.reading import quoted
+    from pulseprint.files.tables import write_table
+    from pulseprint.fusion.learned.classifying import classify
+
+    refuse_overwriting(output, [classes, table])
+    classified = classify(classes, table, track)
+    write_table(classified.table, output, DIGITS)
+    for note in classified.notes:
+        typer.echo(note, err=True)
+    tally = classified.table["class"].value_counts()
+    counts = ", ".join(f"{quoted(name)} {count:,}" for name, count in tally.items())
+    typer.echo(f"Wrote {output}. Tracks: {counts}")

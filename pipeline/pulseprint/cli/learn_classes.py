@@ -1,0 +1,28 @@
+"""`pulseprint learn-classes`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    table: Annotated[Path, typer.Argument(help="Labelled reports, a row each: CSV or .xlsx.")],
+    track: Annotated[str, typer.Option(help="The column that names each report's track.")],
+    label: Annotated[str, typer.Option(help="The column that gives each track's class.")],
+    features: Annotated[str, typer.Option(help="The columns to learn from, as COL,COL.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The class library to write.")],
+) -> None:
+    """Fit a class library to labelled tracks."""
+    from pulseprint.files.outputs import refuse_overwriting
+    from pulseprint.files.reading import quoted
+    from pulseprint.fusion.learned.learning import learn_classes
+
+    refuse_overwriting(output, [table])
+    names = [name.strip() for name in features.split(",") if name.strip()]
+    learned = learn_classes(table, track, label, names)
+    learned.write(output)
+    for note in learned.notes:
+        typer.echo(note, err=True)
+    counts = ", ".join(f"{quoted(name)} {count:,}" for name, count in learned.tracks.items())
+    typer.echo(f"Learned {len(learned.tracks)} classes into {output}. Tracks: {counts}")

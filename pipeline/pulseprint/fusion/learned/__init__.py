@@ -1,0 +1,1 @@
+"""Class libraries fitted to labelled tracks, and the classification of grouped reports."""
