@@ -14,11 +14,11 @@ from pulseprint.files.arrays import FloatArray
 from pulseprint.files.sheets import heading_key
 from pulseprint.fusion.distributions import Distribution
 from pulseprint.fusion.library import ClassLibrary
+from pulseprint.fusion.reports.units import SPEED_NAMES
 
 MOST_CELLS = 512
 STRAY = 1e-6  # the share of a class that lies anywhere at all, so that no value is impossible
 OFF_SCALE = 0.02  # the share of a class whose Rayleigh scale is only roughly the stated one
-SPEED_UNITS = {"speed": 1.0, "speedknots": 1852 / 3600, "sogknots": 1852 / 3600}  # in m/s
 
 
 class Attribute:
@@ -43,8 +43,8 @@ class Attribute:
 class Labelled(Attribute):
     """An attribute whose values are labels, such as a shape or a category."""
 
-    def __init__(self, shares: Sequence[dict[str, float] | None]) -> None:
-        self.labels = list(dict.fromkeys(label for each in shares for label in each or ()))
+    def __init__(self, shares: Sequence[dict[str, float] | None], more: Sequence[str] = ()) -> None:
+        self.labels = list(dict.fromkeys([*(x for each in shares for x in each or ()), *more]))
         rows = [np.array([s.get(x, 0.0) for x in self.labels]) if s else None for s in shares]
         super().__init__(rows, np.ones(len(self.labels)))
 
@@ -102,7 +102,7 @@ def attribute_of(library: ClassLibrary, name: str) -> Labelled | Measured | Fluc
     stated = [each for each in distributions if each]
     if stated[0].probabilities is not None:
         return Labelled([each.probabilities if each else None for each in distributions])
-    if all(each.rayleigh for each in stated) and heading_key(name) not in SPEED_UNITS:
+    if all(each.rayleigh for each in stated) and heading_key(name) not in SPEED_NAMES:
         return Fluctuating(distributions)
     return Measured(distributions)
 

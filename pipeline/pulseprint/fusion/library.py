@@ -51,7 +51,7 @@ class TargetClass(_Named):
     category: str | None = None  # such as a threat category, which classes may share
     motion: Motion | None = None
     emitters: tuple[str, ...] = ()  # carried by every member
-    platforms: dict[str, Platform] = {}
+    platforms: dict[str, Platform] = Field(default_factory=dict)
     unlisted: float = Field(0.5, gt=0, lt=1)  # the share of members that `platforms` leaves out
 
     @model_validator(mode="before")
@@ -72,8 +72,12 @@ class ClassLibrary(Settings):
 
     version: int = VERSION
     classes: dict[str, TargetClass] = Field(min_length=1, max_length=MOST_CLASSES)
-    emitters: dict[str, dict[str, Distribution]] = {}  # emitter -> signal parameter
-    words: dict[str, dict[str, tuple[Number, Number, Number, Number]]] = {}  # attribute -> word
+    emitters: dict[str, dict[str, Distribution]] = Field(
+        default_factory=dict
+    )  # emitter -> signal parameter
+    words: dict[str, dict[str, tuple[Number, Number, Number, Number]]] = Field(
+        default_factory=dict
+    )  # attribute -> word
     learned: dict[str, Any] | None = None  # the joint model that `learn-classes` fits
 
     @model_validator(mode="before")

@@ -1,0 +1,1 @@
+"""Studies of the fusion centre that go beyond the fusion paper."""

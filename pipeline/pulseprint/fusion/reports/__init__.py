@@ -1,0 +1,1 @@
+"""Reads what sensors report: geometry, measurements, words and declarations."""

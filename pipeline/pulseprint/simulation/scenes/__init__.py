@@ -1,0 +1,1 @@
+"""Targets on the move, and what radars and ESM sensors report of them."""

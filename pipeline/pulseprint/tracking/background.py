@@ -1,0 +1,71 @@
+"""What the tracker learns of one sensor as it runs: its clutter, and how often it detects."""
+
+from collections import deque
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from pulseprint.files.arrays import FloatArray
+
+NEIGHBOURS = 16  # of a plot, whose spread gives the density of clutter there
+REMEMBERED_PLOTS, REMEMBERED_SCANS = 1000, 100
+SMALLEST_AREA_M2 = 1e7  # assumed to be watched, while too few plots have shown it
+ARRIVALS = 0.1  # new targets a scan
+PRESENT_AT_START = 0.15  # the share of the first scan's plots that is expected to be targets
+USUAL_DETECTION, DETECTION_WEIGHT = 0.9, 20.0  # the prior, and how many looks it is worth
+MEMORY = 0.98  # kept of the counts from one scan to the next
+PATIENCE_SCANS = 12  # a sensor that has missed a target so often no longer covers it
+
+
+class Background:
+    """Estimates from a sensor's recent scans. A stated `detection` probability is kept."""
+
+    def __init__(self, detection: float | None = None) -> None:
+        self._stated_detection = detection
+        self._strays: deque[FloatArray] = deque(maxlen=REMEMBERED_SCANS)
+        self._scans = 0
+        self._hits_and_looks = np.zeros(2)
+        self._time = np.nan
+        self._interval_s = 0.0
+        self.patience_s = np.inf
+
+    @property
+    def detection(self) -> float:
+        """The probability that a scan has a plot of a target that it covers."""
+        hits, looks = self._hits_and_looks
+        estimate = (hits + USUAL_DETECTION * DETECTION_WEIGHT) / (looks + DETECTION_WEIGHT)
+        return self._stated_detection or float(np.clip(estimate, 0.2, 0.97))
+
+    @property
+    def target_share(self) -> float:
+        """The probability that a plot which no track explains is a new target."""
+        strays = sum(map(len, self._strays)) / max(len(self._strays), 1)
+        steady = ARRIVALS / (strays + 3 * ARRIVALS) * (self._scans > 0)
+        return min(steady + PRESENT_AT_START * 0.3**self._scans, 0.5)
+
+    def begin_scan(self, time: float) -> None:
+        """Note the time since the last scan."""
+        gap = time - self._time
+        if gap > 0:
+            self._interval_s += (gap - self._interval_s) / min(self._scans, 10)
+            self.patience_s = PATIENCE_SCANS * self._interval_s + gap
+        self._time = time
+
+    def density(self, plots: FloatArray) -> FloatArray:
+        """Plots of no track, a scan and square metre, around each of `plots`."""
+        strays = np.concatenate(self._strays) if self._strays else plots
+        scans = max(len(self._strays), 1)
+        if len(strays) <= NEIGHBOURS:
+            area = np.ptp(np.concatenate([strays, plots]), axis=0).max() ** 2
+            return np.full(len(plots), (len(strays) + 1) / scans / max(area, SMALLEST_AREA_M2))
+        tree = KDTree(strays, balanced_tree=False, compact_nodes=False)
+        reach = tree.query(plots, [NEIGHBOURS])[0][:, 0]
+        return (NEIGHBOURS - 1) / (scans * np.pi * (reach**2 + 1))
+
+    def end_scan(self, strays: FloatArray, hits: float, looks: float) -> None:
+        """Learn from the plots that no track explained, and from confirmed tracks' detections."""
+        self._scans += 1
+        self._hits_and_looks = MEMORY * self._hits_and_looks + (hits, looks)
+        self._strays.append(strays)
+        while len(self._strays) > 2 and sum(map(len, self._strays)) > REMEMBERED_PLOTS:
+            self._strays.popleft()
