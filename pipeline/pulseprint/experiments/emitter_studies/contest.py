@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pulseprint.experiments.emitter_studies.ceiling import ceiling_scores
+from pulseprint.experiments.emitter_studies.edge_net import EdgeRelationNet
 from pulseprint.experiments.emitter_studies.population import Population
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.decisions import Decisions
 from pulseprint.identification.fingerprint.method import Fingerprint
 from pulseprint.identification.method import Model
-from pulseprint.identification.networks.relation import RelationNet
 from pulseprint.pulses.batch import Labels, Pulses
 from pulseprint.simulation.field.chain import Conditions
-from pulseprint.simulation.field.cuts import Cuts
 from pulseprint.simulation.field.emitters import Emitter
 from pulseprint.simulation.field.modes import UNHEARD_MODES, Mode
 
@@ -22,14 +21,12 @@ from pulseprint.simulation.field.modes import UNHEARD_MODES, Mode
 class Contest:
     """The methods as trained on one population's enrolment. With no model, the net sits out."""
 
-    def __init__(
-        self, population: Population, relation_model: Model | None, enrolment: Cuts | None = None
-    ) -> None:
+    def __init__(self, population: Population, relation_model: Model | None) -> None:
         self.population = population
         self.settings = population.settings
         self.fingerprint = Fingerprint()
-        self.relation_net = RelationNet(**self.settings.relation_net)
-        cuts = enrolment or population.enrolment()
+        self.relation_net = EdgeRelationNet(**self.settings.relation_net)
+        cuts = population.enrolment()
         pulses = self.measured(cuts.pulses)
         self._models = self.fingerprint.train(pulses, cuts.labels), relation_model
         self.enrol(population.emitters, pulses, cuts.labels)
@@ -45,8 +42,7 @@ class Contest:
         self.gallery = self.fingerprint.enroll(fingerprint_model, pulses, labels)
         self.support = None
         if relation_model is not None:
-            raw = replace(pulses, features=None)
-            self.support = self.relation_net.enroll(relation_model, raw, labels)
+            self.support = self.relation_net.enroll(relation_model, pulses, labels)
 
     def hear(
         self,

@@ -8,7 +8,7 @@ import pandas as pd
 from pulseprint.experiments.emitter_studies.scoring import accuracy_rows, contests, threshold_rows
 from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
 from pulseprint.experiments.metrics import calibration_error
-from pulseprint.experiments.study_rows import Row, bootstrap, table
+from pulseprint.experiments.study_rows import Row, bootstrap, share, table
 from pulseprint.identification.method import Model
 
 
@@ -22,9 +22,11 @@ def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str
     correct = np.concatenate([h.correct(settings.pulses)["fingerprint"].ravel() for h in known])
     setting = f"{settings.emitters} emitters"
     miscalibration = bootstrap(calibration_error, confidence, correct)
+    collapsed = np.array([model["collapsed"] for model in models.values()])
     rows: list[Row] = [
         *accuracy_rows(setting, known),
         *threshold_rows(setting, known, strangers, settings.false_rejection),
         (setting, "fingerprint", "calibration_error", *miscalibration),
+        (setting, "relation_net", "collapsed", *share(collapsed)),
     ]
     return {"rows": table("field_30", rows)}
