@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pulseprint.cli.terminal import print_table, say, warn
+
 DIGITS = 9  # enough that a row of probabilities still sums to 1
 
 
@@ -16,7 +18,6 @@ def command(
 ) -> None:
     """Give class probabilities to reports that are already grouped into tracks."""
     from pulseprint.files.outputs import refuse_overwriting
-    from pulseprint.files.reading import quoted
     from pulseprint.files.tables import write_table
     from pulseprint.fusion.learned.classifying import classify
 
@@ -24,7 +25,7 @@ def command(
     classified = classify(classes, table, track)
     write_table(classified.table, output, DIGITS)
     for note in classified.notes:
-        typer.echo(note, err=True)
+        warn(note, "note")
     tally = classified.table["class"].value_counts()
-    counts = ", ".join(f"{quoted(name)} {count:,}" for name, count in tally.items())
-    typer.echo(f"Wrote {output}. Tracks: {counts}")
+    print_table({"class": tally.index.tolist(), "tracks": tally.tolist()})
+    say(f"Wrote {output}")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pulseprint.cli.terminal import print_table, say, warn
+
 
 def command(
     table: Annotated[Path, typer.Argument(help="Labelled reports, a row each: CSV or .xlsx.")],
@@ -15,7 +17,6 @@ def command(
 ) -> None:
     """Fit a class library to labelled tracks."""
     from pulseprint.files.outputs import refuse_overwriting
-    from pulseprint.files.reading import quoted
     from pulseprint.fusion.learned.learning import learn_classes
 
     refuse_overwriting(output, [table])
@@ -23,6 +24,6 @@ def command(
     learned = learn_classes(table, track, label, names)
     learned.write(output)
     for note in learned.notes:
-        typer.echo(note, err=True)
-    counts = ", ".join(f"{quoted(name)} {count:,}" for name, count in learned.tracks.items())
-    typer.echo(f"Learned {len(learned.tracks)} classes into {output}. Tracks: {counts}")
+        warn(note, "note")
+    print_table({"class": list(learned.tracks), "tracks": list(learned.tracks.values())})
+    say(f"Wrote {output}")

@@ -45,7 +45,7 @@ def test_summaries_match_pandas():
     track, values = rng.integers(40, size=100), rng.normal(size=100)
     values[::7] = np.nan
     groups = pd.Series(values).groupby(track)
-    expected = groups.agg(["median", "min", "max", "mean"]).assign(std=groups.std(ddof=0))
+    expected = groups.agg(["median", "min", "max", "mean", "std"])
     assert np.allclose(
         summarise_numbers(values, track, 41), expected.reindex(range(41)), equal_nan=True
     )

@@ -34,21 +34,23 @@ def read_labels(table: Table, column: str) -> Array:
 
 
 def summarise_numbers(values: FloatArray, track: IntArray, tracks: int) -> FloatArray:
-    """The `STATISTICS` of each track's values, as (tracks, 5); NaN for a track with none.
+    """The `STATISTICS` of each track's values, as (tracks, 5); NaN where a track has too few.
 
     A stray code for "not available", such as 102.3 knots, leaves the median and the lowest alone.
     """
     given = np.flatnonzero(~np.isnan(values))
-    given = given[np.argsort(values[given])]
-    given = given[np.argsort(track[given], kind="stable")]
-    ordered, count = values[given], np.bincount(track[given], minlength=tracks)
+    rank, distinct = pd.factorize(values[given], sort=True)
+    keys = np.sort(track[given] * len(distinct) + rank)  # by track, and then by value
+    ordered = distinct[keys % max(len(distinct), 1)]
+    count = np.bincount(track[given], minlength=tracks)
     seen = count > 0
     count = count[seen]
     first = count.cumsum() - count
     median = (ordered[first + (count - 1) // 2] + ordered[first + count // 2]) / 2
     offsets = ordered - np.repeat(median, count)  # exactly 0 where a track's value never changes
     shift = np.add.reduceat(offsets, first) / count
-    variance = np.maximum(np.add.reduceat(offsets**2, first) / count - shift**2, 0)
+    squares = np.maximum(np.add.reduceat(offsets**2, first) - count * shift**2, 0)
+    variance = squares / np.where(count > 1, count - 1, np.nan)
     summary = np.full((tracks, len(STATISTICS)), np.nan)
     summary[seen] = np.column_stack(
         [median, ordered[first], ordered[first + count - 1], median + shift, np.sqrt(variance)]
@@ -71,5 +73,5 @@ def report_noise(values: FloatArray, track: IntArray, tracks: int) -> float:
     deviation = summarise_numbers(values, track, tracks)[count > 1, -1]
     freedom = count[count > 1] - 1
     median_chi2 = freedom * (1 - 2 / (9 * freedom)) ** 3  # Wilson and Hilferty
-    variances = deviation**2 * (freedom + 1) / median_chi2
+    variances = deviation**2 * freedom / median_chi2
     return float(np.sqrt(np.median(variances))) if len(variances) else 0.0
