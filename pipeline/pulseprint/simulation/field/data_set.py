@@ -1,6 +1,6 @@
 """A folder of recordings to enrol, and of new ones to identify."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, product
 from pathlib import Path
@@ -33,10 +33,11 @@ class Take:
         return Capture(self.trains, self.conditions, generator(seed, "take", self.path))
 
 
-Progress = Callable[[Sequence[Take]], Iterable[Take]]
+Advance = Callable[[float], None]
+"""Hears of each share of the work that is done."""
 
 
-def write_data_set(folder: Path, settings: DataSetSettings, progress: Progress = iter) -> None:
+def write_data_set(folder: Path, settings: DataSetSettings, advance: Advance | None = None) -> None:
     """Write `enrol/` with its `manifest.csv`, and `new/` with its answers in `truth.csv`.
 
     The new recordings are in modes that enrolment never heard: one of each radar and stranger, and
@@ -52,9 +53,13 @@ def write_data_set(folder: Path, settings: DataSetSettings, progress: Progress =
         new.append(_take("new/interleaved", mixed, settings))
     takes = [replace(take, time_s=n * SECONDS_APART) for n, take in enumerate(enrolment + new)]
     with staged(folder, ("enrol", "new", "manifest.csv", "truth.csv")) as scratch:
-        write_takes(progress(takes), scratch, settings.seed)
+        write_takes(takes, scratch, settings.seed, advance)
         write_table(listing(enrolment), scratch / "manifest.csv")
         write_table(listing(new), scratch / "truth.csv")
+
+
+def conditions_of(settings: DataSetSettings) -> Conditions:
+    return Conditions(settings.snr_db, channel=CHANNELS[settings.channel])
 
 
 def enrolment_takes(emitters: Sequence[Emitter], settings: DataSetSettings) -> list[Take]:
@@ -65,9 +70,11 @@ def enrolment_takes(emitters: Sequence[Emitter], settings: DataSetSettings) -> l
     ]
 
 
-def write_takes(takes: Iterable[Take], folder: Path, seed: int) -> None:
+def write_takes(takes: Sequence[Take], folder: Path, seed: int, advance: Advance | None) -> None:
     for take in takes:
         write_capture(take.capture(seed), folder / take.path, take.time_s)
+        if advance:
+            advance(1 / len(takes))
 
 
 def listing(takes: Sequence[Take]) -> pd.DataFrame:
@@ -81,5 +88,4 @@ def _take(stem: str, heard: Sequence[tuple[Emitter, Mode]], settings: DataSetSet
         Train(emitter, replace(mode, waveform=settings.waveform), settings.pulses)
         for emitter, mode in heard
     ]
-    conditions = Conditions(settings.snr_db, channel=CHANNELS[settings.channel])
-    return Take(f"{stem}.sigmf-meta", trains, conditions)
+    return Take(f"{stem}.sigmf-meta", trains, conditions_of(settings))

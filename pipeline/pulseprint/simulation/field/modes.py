@@ -45,3 +45,13 @@ UNHEARD_MODES = (
     Mode("shorter", 2.5e-6, 18e6, -3e6, (179e-6,), jitter=0.1),
 )
 """One mode inside the enrolled range, and two beyond it in frequency, width and bandwidth."""
+
+
+def draw_mode(rng: np.random.Generator) -> Mode:
+    """Rising linear FM anywhere in the span of `UNHEARD_MODES`: fixed, staggered or jittered."""
+    width_s, bandwidth_hz, frequency_hz, interval_s = rng.uniform(
+        (2.5e-6, 8e6, -3e6, 180e-6), (7.5e-6, 18e6, 3e6, 320e-6)
+    ).tolist()
+    stagger, jitter = (((1.0,), 0.0), ((0.92, 1.08), 0.0), ((1.0,), 0.1))[rng.integers(3)]
+    intervals_s = tuple(interval_s * step for step in stagger)
+    return Mode("drawn", width_s, bandwidth_hz, frequency_hz, intervals_s, jitter)

@@ -1,0 +1,1 @@
+"""From raw pulses to a named ship."""
