@@ -31,7 +31,7 @@ def test_findings_come_from_the_tables(out):
     assert "ceiling is 97.0%" in text
     assert "cost cnn the most: 30.0%, against 90.0%" in text
     assert "collapsed in 4 runs" in text
-    assert "99.0% right with v+L, against 90.0% with v alone" in text
+    assert "90.0% of steps from v+L together, against 80.0% from v alone" in text
     assert "0.004 for the exact classifier and 0.140 for the recursive" in text
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,15 @@ WIDTH = 10.0  # all lengths are in inches
 WIDEST_PANEL = 4.6
 CHARACTER = 0.068
 LINE = 0.19
+UPRIGHT_ROOM = 0.7  # labels that need more room under an axis are turned
 
+_STEPS = (1, 2, 2.5, 5, 10)
 _MARKERS = "osD^vPX<"
 _REFERENCES: dict[str, dict[str, Any]] = {  # drawn alike in every figure
     "ceiling": {"color": INK, "linestyle": "--", "marker": "|"},
     "paper": {"color": GREY, "linestyle": "", "marker": "o", "markerfacecolor": "none"},
 }
-_FIRST = ("fingerprint", "exact")  # our methods keep the first colour
+_USUAL_COLOURS = {"fingerprint": 0, "relation_net": 1, "cnn": 2, "exact": 0, "recursive": 1}
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,10 @@ def dots(panels: Sequence[Panel], category: str, series: str) -> bytes:
                     axes.hlines(rows["place"], rows["ci_low"], rows["ci_high"], look["color"], lw=1)
             axes.set_yticks(range(len(order)), [short(name) for name in order])
             axes.set(xlabel=axis_label(panel.value), ylim=(len(order) - 0.5, -0.5))
-            axes.xaxis.set_major_locator(MaxNLocator(4))
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=_STEPS))
+            axes.grid(False, axis="y")
+            for row in range(0, len(order), 2):
+                axes.axhspan(row - 0.5, row + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
         return as_png(figure)
 
 
@@ -126,7 +132,7 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
             for axis, labels in ((axes.xaxis, matrix.columns), (axes.yaxis, matrix.index)):
                 shown = range(0, len(labels), math.ceil(len(labels) / 40))
                 axis.set_ticks(shown, [short(labels[at]) for at in shown])
-            axes.tick_params("x", rotation=90)
+            axes.tick_params("x", rotation=90 if below > UPRIGHT_ROOM else 0)
             axes.set(xlabel=axis_label(column), ylabel=axis_label(row))
             axes.grid(False)
             if len(matrix.columns) <= 10 and values.size * len(panels) <= 4 * MOST_ANNOTATED_CELLS:
@@ -150,12 +156,16 @@ def _room_for(labels: Sequence[object]) -> float:
 def _looks(panels: Sequence[Panel], series: str) -> dict[str, dict[str, Any]]:
     """A colour and a marker for each series, so that neither has to tell them apart alone."""
     names = dict.fromkeys(str(name) for panel in panels for name in panel.rows[series].unique())
-    plain = sorted(
-        (name for name in names if name not in _REFERENCES), key=lambda x: x not in _FIRST
-    )
+    taken = {_USUAL_COLOURS.get(name) for name in names}
+    free = (at for at in count() if at not in taken)
+    places = {
+        name: _USUAL_COLOURS[name] if name in _USUAL_COLOURS else next(free)
+        for name in names
+        if name not in _REFERENCES
+    }
     looks: dict[str, dict[str, Any]] = {
         name: {"color": COLOURS[at % len(COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
-        for at, name in enumerate(plain)
+        for name, at in places.items()
     }
     if any("paper" in panel.rows and panel.rows["paper"].notna().any() for panel in panels):
         names["paper"] = None
@@ -172,8 +182,8 @@ def _scale(axes: Axes, xs: np.ndarray) -> None:
     elif axes.get_xscale() == "log":
         axes.xaxis.set_major_formatter("{x:g}")
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=_STEPS))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_STEPS))
 
 
 def _grid(

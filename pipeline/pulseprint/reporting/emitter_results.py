@@ -143,7 +143,7 @@ def _accuracy_table(rows: pd.DataFrame, csv: str) -> Listing:
         table.append([snr, str(method), *(cells.get(case, "–") for case in cases)])
     caption = "The paper's figure, where it gives one, is in brackets."
     headings = ["SNR", "Method", *cases]
-    return Listing("Accuracy in figures", caption, csv, headings, table, 2, len(table) > 12)
+    return Listing("Accuracy in figures", caption, csv, headings, table, 2, folded=len(table) > 12)
 
 
 def _confusion(rows: pd.DataFrame, csv: str) -> Iterator[Block]:

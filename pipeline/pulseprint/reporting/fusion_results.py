@@ -13,6 +13,10 @@ from pulseprint.reporting.page import Block, Listing, Picture, Section
 ACCURACY = "fusion/accuracy.csv"
 CURVES = "fusion/curves.csv"
 SCENARIOS = {"paper": "the paper's one ship", "population": "ships of all classes"}
+CURVE_CAPTIONS = {
+    "paper": "Each class's mean probability over the runs. The ship is of class 3.",
+    "population": "The mean probability that the ships of each class are given their own class.",
+}
 
 
 def fusion_section(folder: Path) -> Section:
@@ -29,23 +33,21 @@ def fusion_section(folder: Path) -> Section:
 def _findings(accuracy: pd.DataFrame) -> Iterator[str]:
     scenario = "population" if "population" in set(accuracy["scenario"]) else "paper"
     rows = accuracy[accuracy["scenario"] == scenario]
-    final = rows[rows["classifier"] == rows["classifier"].min()].set_index("features")
-    sizes = final.index.str.count(r"\+")
-    if len(final) and sizes.max() > sizes.min():
-        fewest, most = (
-            final["accuracy_final"][sizes == size] for size in (sizes.min(), sizes.max())
-        )
+    scores = rows[rows["classifier"] == "exact"].set_index("features")["accuracy"]
+    alone = scores[~scores.index.str.contains("+", regex=False)]
+    if 0 < len(alone) < len(scores):
+        fused = max(scores.index, key=len)
+        singles = ", ".join(f"{percent(share)} from {name}" for name, share in alone.items())
         yield (
-            f"On {SCENARIOS[scenario]}, the {final['classifier'].iloc[0]} classifier ends "
-            f"{percent(most.max())} right with {most.idxmax()}, against {percent(fewest.max())} "
-            f"with {fewest.idxmax()} alone."
+            f"On {SCENARIOS[scenario]}, the exact classifier is right at {percent(scores[fused])} "
+            f"of steps from {fused} together, against {singles} alone."
         )
     worst = rows.groupby("classifier")["calibration_error"].max().dropna()
     if len(worst):
         errors = " and ".join(
             f"{error:.3f} for the {name} classifier" for name, error in worst.items()
         )
-        yield f"Claimed probabilities miss the achieved accuracy by at most {errors}."
+        yield f"The worst calibration error is {errors}."
 
 
 def _scores(rows: pd.DataFrame) -> Iterator[Block]:
@@ -86,8 +88,8 @@ def _curves(curves: pd.DataFrame) -> Iterator[Block]:
     for (scenario, classifier), rows in curves.groupby(["scenario", "classifier"], sort=False):
         panels = panels_by(rows, ["features"], "probability")
         yield Picture(
-            f"Class probabilities over time: {classifier} classifier",
-            f"Mean over the runs, for {SCENARIOS.get(str(scenario), scenario)}.",
+            f"Class probabilities over time: {SCENARIOS[str(scenario)]}, {classifier} classifier",
+            CURVE_CAPTIONS[str(scenario)],
             CURVES,
             f"curves_{scenario}_{classifier}",
             lines(panels, "step", "class", y_range=(-0.03, 1.03)),

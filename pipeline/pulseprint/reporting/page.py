@@ -10,7 +10,7 @@ import jinja2
 
 from pulseprint.files.atomic import write_text
 
-PIXELS_PER_CSS_PIXEL = 1.25
+PIXELS_PER_CSS_PIXEL = 1.15
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Block:
     title: str
     caption: str
     csv: str  # relative to the page
+    folded: bool = field(default=False, kw_only=True)  # until its title is clicked
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,6 @@ class Listing(Block):
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
-    folded: bool = False
     template = "listing.html"
 
 

@@ -50,7 +50,7 @@ def _provenance(tables: Path) -> Section:
         for title, values in json.loads(path.read_bytes()).items():
             rows = list(_flattened(values, ""))
             listing = Listing(
-                title.capitalize(), "", "", ["Name", "Value"], rows, 2, len(rows) > 20
+                title.capitalize(), "", "", ["Name", "Value"], rows, 2, folded=len(rows) > 20
             )
             section.blocks.append(listing)
     return section

@@ -89,7 +89,8 @@ def _declarations(declarations: pd.DataFrame, csv: str) -> Listing:
         caption += f" These are the first {len(shown)} of {len(declarations):,}."
     headings = [_heading(name) for name in cells.columns]
     rows = cells.to_numpy().tolist()
-    return Listing("Declarations", caption, csv, headings, rows, labels.shape[1], len(rows) > 60)
+    folded = len(rows) > MOST_STRIPS
+    return Listing("Declarations", caption, csv, headings, rows, labels.shape[1], folded=folded)
 
 
 def _heading(column: str) -> str:

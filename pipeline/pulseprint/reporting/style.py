@@ -17,7 +17,8 @@ from pulseprint.files.arrays import Array
 from pulseprint.files.atomic import atomic_path
 from pulseprint.reporting.labels import COLOURS, INK
 
-DPI = 130
+DPI = 120
+PALETTE_SIZE = 64
 _LOOK: dict[Any, Any] = {
     "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
     "axes.edgecolor": "#999999",
@@ -51,12 +52,12 @@ def house_style() -> Iterator[None]:
 
 
 def as_png(figure: Figure) -> bytes:
-    """A figure as a 256-colour PNG with no metadata. Call it within `house_style`."""
+    """A figure as a PNG with few colours and no metadata. Call it within `house_style`."""
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     buffer = io.BytesIO()
-    pixels.quantize(256, Image.Quantize.MAXCOVERAGE).save(buffer, "PNG")
+    pixels.quantize(PALETTE_SIZE, Image.Quantize.MAXCOVERAGE).save(buffer, "PNG")
     return buffer.getvalue()
 
 

@@ -106,8 +106,9 @@ def track_map(
     x_ticks, y_ticks = (_ticks(corner[axis], size[axis], metres, step) for axis in (0, 1))
     return Map(
         "Map of tracks",
-        "A dot ends each track, coloured by its last class. Triangles are sensors, and grey "
-        "specks are plots that no track took.",
+        "A dot ends each track, coloured by its last class."
+        + (" Triangles are sensors." if sites else "")
+        + (" Grey specks are plots that no track took." if len(loose) else ""),
         csv,
         {**colours, "undecided or unknown": GREY},
         height,
