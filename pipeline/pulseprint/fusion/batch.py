@@ -1,6 +1,6 @@
 """Runs the fusion centre over whole tables of reports."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 
 import numpy as np
@@ -14,35 +14,39 @@ from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.reports.columns import heading_of, table_of
 from pulseprint.fusion.results import Results
 
-MOST_NAMES_NOTED = 20
 
-
-def fuse(scenario: ScenarioLike, reports: Mapping[str, pd.DataFrame] | None = None) -> Results:
+def fuse(
+    scenario: ScenarioLike,
+    reports: Mapping[str, pd.DataFrame] | None = None,
+    *,
+    source: str | PathLike[str] = "scenario",
+    progress: Callable[[float], None] = lambda share: None,
+) -> Results:
     """Tracks, declarations and associations for a scenario, or for the path of one.
 
     `reports` gives sensors' tables by name, in place of the files that the scenario names. Rows
-    may be in any order, however late.
+    may be in any order, however late. `source` names the scenario in messages, and `progress`
+    hears of each share of the work that is done.
     """
-    source = scenario if isinstance(scenario, str | PathLike) else "scenario"
+    source = scenario if isinstance(scenario, str | PathLike) else source
     centre, frames = FusionCentre(scenario), reports or {}
     if stray := [name for name in frames if name not in centre.scenario.sensors]:
         raise InputError(source, f"has no sensor {quoted(stray[0])}")
     tables = {
         name: _table(centre, name, frames.get(name), source) for name in centre.scenario.sensors
     }
-    _check_clocks(centre, tables)
     loaded = {name: centre.load(name, table) for name, table in tables.items()}
+    dated = _is_dated(centre, tables, loaded)
     if all(len(each) and np.isnan(each["plot"]).all() for each in loaded.values()):
         raise InputError(
             source,
             "no sensor gives a position, so nothing can be tracked: one needs the columns "
             "range and bearing_deg, x and y, lat and lon, or depression_deg and bearing_deg",
         )
-    results = centre.finish()
+    results = centre.finish(progress)
+    results.dated = dated
     for name, table in tables.items():
-        if table.unused:
-            ignored = ", ".join(map(quoted, table.unused[:MOST_NAMES_NOTED]))
-            results.notes.append(f"{name}: ignored columns {ignored}")
+        results.notes += [f"{name}: {note}" for note in table.notes()]
         results.notes += _notes(name, loaded[name], results.associations)
         if len(loaded[name]) and not np.ptp(origins := loaded[name]["origin"], axis=0).any():
             results.sensors[name] = (float(origins[0, 0]), float(origins[0, 1]))
@@ -64,21 +68,19 @@ def _table(
     return table
 
 
-def _check_clocks(centre: FusionCentre, tables: dict[str, Table]) -> None:
-    """Refuse dates in one table with seconds from some other origin in another."""
-    spans = {}
-    for name, table in tables.items():
-        clock = heading_of(centre.scenario.sensors[name], "time")
-        if len(table):
-            spans[name] = table.is_dated(clock), table.times(clock, required=True).max()
-    dated = [name for name, (is_dated, _) in spans.items() if is_dated]
-    for name, (is_dated, last) in spans.items():
-        if dated and not is_dated and last < spans[dated[0]][1] / 2:
+def _is_dated(centre: FusionCentre, tables: dict[str, Table], loaded: dict[str, Reports]) -> bool:
+    """Whether the times are dates. Seconds from some other origin beside them are refused."""
+    last = {name: reports.time.max() for name, reports in loaded.items() if len(reports)}
+    sensors = centre.scenario.sensors
+    dated = [name for name in last if tables[name].is_dated(heading_of(sensors[name], "time"))]
+    for name in last:
+        if dated and name not in dated and last[name] < last[dated[0]] / 2:
             raise InputError(
                 tables[name].path,
                 f"has times in seconds, while {tables[dated[0]].path} has dates; "
                 "use dates in both, or seconds from one origin",
             )
+    return bool(dated)
 
 
 def _notes(name: str, reports: Reports, associations: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """The fusion centre: reports go in, in any order, and tracks and declarations come out."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -24,6 +24,7 @@ from pulseprint.fusion.scenario import Scenario, load_scenario, scenario_from
 
 MOST_TRIES = 8  # scans for which a report waits for its track to be confirmed
 LONGEST_WAIT_S = 600.0  # of a report with no position, for a scan to follow it
+PROGRESS_STEPS = 50
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
@@ -85,8 +86,12 @@ class FusionCentre:
         self._plots[index].settle_clock()
         return reports
 
-    def finish(self) -> Results:
+    def finish(self, progress: Callable[[float], None] = lambda share: None) -> Results:
         """Act on every report that still waits, and declare every track that remains."""
+        start = min(self._newest, *(inbox.earliest for inbox in self._plots))
+        for until in np.linspace(start, self._newest, PROGRESS_STEPS) if start > -np.inf else ():
+            self._advance(until)
+            progress(1 / PROGRESS_STEPS)
         self._advance(np.inf)
         self._share_out(np.inf, last=True)
         self._results.add("declarations", self._picture.declaration_rows())

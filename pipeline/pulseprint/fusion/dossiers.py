@@ -38,7 +38,7 @@ class Channel:
         return self.reliability * np.tanh(self.resolved / 2)
 
     def log_likelihood(self, prior: FloatArray) -> FloatArray:
-        """Of each value: n correlated reports are worth n / (1 + (n - 1) ρ), if they are trusted."""
+        """Of each value: n correlated reports are worth n / (1 + (n - 1) ρ), if trusted."""
         repeats = 1 + np.maximum(self.count - 1, 0) * self.correlation
         likelihood = relative(self.total / repeats[:, None])
         trust = self.trust()[:, None]

@@ -24,6 +24,7 @@ class Results:
     blocks: dict[str, list[Block]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # such as the columns that nothing used
     sensors: dict[str, tuple[float, float]] = field(default_factory=dict)  # where fixed ones are
+    dated: bool = False  # whether times count from 1970, because the reports gave dates
 
     def add(self, table: str, block: Block) -> None:
         """Append rows to a table."""
@@ -57,3 +58,13 @@ class Results:
             {name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}
         )
         return frame.sort_values(list(order), kind="stable", ignore_index=True)
+
+
+def for_writing(table: pd.DataFrame, dated: bool) -> pd.DataFrame:
+    """A table without meaningless digits, and with `time_utc` if its times are `dated`."""
+    decimals = dict.fromkeys(table, 9) | dict.fromkeys(["x", "y", "vx", "vy"], 3)
+    table = table.round(decimals | dict.fromkeys(["time", "first_time"], 6))
+    if dated:
+        moments = (table["time"].to_numpy() * 1e3).round().astype("datetime64[ms]")
+        table["time_utc"] = np.datetime_as_string(moments, timezone="UTC")
+    return table

@@ -12,6 +12,7 @@ REMEMBERED_PLOTS, REMEMBERED_SCANS = 1000, 100
 SMALLEST_AREA_M2 = 1e7  # assumed to be watched, while too few plots have shown it
 ARRIVALS = 0.1  # new targets a scan
 PRESENT_AT_START = 0.15  # the share of the first scan's plots that is expected to be targets
+MOST_AT_START = 30  # and their number, since many more plots mean heavy clutter
 USUAL_DETECTION, DETECTION_WEIGHT = 0.9, 20.0  # the prior, and how many looks it is worth
 MEMORY = 0.98  # kept of the counts from one scan to the next
 PATIENCE_SCANS = 12  # a sensor that has missed a target so often no longer covers it
@@ -23,7 +24,7 @@ class Background:
     def __init__(self, detection: float | None = None) -> None:
         self._stated_detection = detection
         self._strays: deque[FloatArray] = deque(maxlen=REMEMBERED_SCANS)
-        self._scans = 0
+        self._scans = self._first_count = 0
         self._hits_and_looks = np.zeros(2)
         self._time = np.nan
         self._interval_s = 0.0
@@ -41,10 +42,12 @@ class Background:
         """The probability that a plot which no track explains is a new target."""
         strays = sum(map(len, self._strays)) / max(len(self._strays), 1)
         steady = ARRIVALS / (strays + 3 * ARRIVALS) * (self._scans > 0)
-        return min(steady + PRESENT_AT_START * 0.3**self._scans, 0.5)
+        present = min(PRESENT_AT_START, MOST_AT_START / self._first_count)
+        return min(steady + present * 0.3**self._scans, 0.5)
 
-    def begin_scan(self, time: float) -> None:
-        """Note the time since the last scan."""
+    def begin_scan(self, time: float, count: int) -> None:
+        """Note the time since the last scan, and the number of plots."""
+        self._first_count = self._first_count or count
         gap = time - self._time
         if gap > 0:
             self._interval_s += (gap - self._interval_s) / min(self._scans, 10)

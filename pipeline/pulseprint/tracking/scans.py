@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from pulseprint.files.arrays import FloatArray
 
 SAMPLE_PLOTS = 8192
+FEW_PLOTS = 100  # among more than these, each at its own time, the best period is taken anyway
 NEIGHBOURS = 6
 SIGNIFICANCE = 3.0  # standard deviations by which a period must stand out
 COHERENCE = 0.25  # how well plots must keep in step with a period to fix its phase
@@ -36,44 +37,81 @@ def infer_clock(
     Plots that are close in space are mostly one target on successive scans, so the time between
     them is the period. `bearings` may be NaN; otherwise they show where an antenna starts a turn.
     """
-    known = period_s is not None
-    period_s = period_s or _revisit_time(times[:SAMPLE_PLOTS], plots[:SAMPLE_PLOTS])
-    if period_s is None:
+    known, elapsed = period_s is not None, times - times[0]
+    found = _revisits(elapsed[:SAMPLE_PLOTS], plots[:SAMPLE_PLOTS])
+    period_s = period_s or (found and found[0])
+    if not period_s:
         return ScanClock()
-    elapsed, turn = times - times[0], np.exp(-1j * np.nan_to_num(bearings))
-    # Clockwise or anticlockwise turns begin at north; bursts are parted half a period from theirs.
-    rhythms = [(np.ones(len(times)), 0.5)] + [(turn, 0.0), (turn.conj(), 0.0)] * _all_round(turn)
+    # Turns begin at north, either way round. Bursts are parted half a period from their middle.
+    turn = np.exp(-1j * np.nan_to_num(bearings))
+    rhythms = [(np.ones(len(times)), 0.5)]
+    rhythms += [(turn, 0.0), (turn.conj(), 0.0)] if abs(turn.mean()) < 0.9 else []
     fits = [(*_keep_step(elapsed, phase, period_s, known), shift) for phase, shift in rhythms]
     coherence, period, shift = max(fits, key=lambda fit: abs(fit[0]))
-    if abs(coherence) < COHERENCE + 3 / np.sqrt(len(times)):
-        return ScanClock(period_s, times[0])
-    return ScanClock(period, times[0] + period * (np.angle(coherence) / (2 * np.pi) + shift))
+    if abs(coherence) > COHERENCE + 3 / np.sqrt(len(times)):
+        start = period * (np.angle(coherence) / (2 * np.pi) + shift)
+    else:
+        period, start = _part_revisits(found[1], period_s, known) if found else (period_s, 0.0)
+    return ScanClock(period, float(times[0] + start))
 
 
-def _all_round(turn: FloatArray) -> bool:
-    return bool(abs(turn.mean()) < 0.9)
+def _revisits(times: FloatArray, plots: FloatArray) -> tuple[float, FloatArray] | None:
+    """Roughly the scan period, and the times (n, 2) of pairs of plots that show it.
 
-
-def _revisit_time(times: FloatArray, plots: FloatArray) -> float | None:
-    """Roughly the scan period, or None if each distinct time is a scan of its own."""
+    None if each distinct time is a scan of its own.
+    """
     distinct, tick = np.unique(times, return_inverse=True)
     if len(distinct) <= NEIGHBOURS:
         return None
-    others = KDTree(plots).query(plots, NEIGHBOURS + 1)[1]
+    distances, others = KDTree(plots).query(plots, NEIGHBOURS + 1)
     ticks = np.abs(tick[others] - tick[:, None])
     counts = np.bincount(ticks[ticks > 0], minlength=2)
-    if counts[1] >= 0.75 * counts.max():
+    shared = len(times) > 1.5 * len(distinct)
+    if counts[1] >= 0.75 * counts.max() and (shared or counts[1] > 0.1 * counts.sum()):
         return None
-    lags = np.sort(np.abs(times[others] - times[:, None])[ticks > 0])
+    # In heavy clutter only the plots with the closest neighbours are targets.
+    crowding = np.argsort(np.argsort(distances[:, -1]))[:, None] / len(times)
+    pairs = np.stack(np.broadcast_arrays(times[:, None], times[others]), axis=-1)
+    trials = [pairs[(ticks > 0) & (crowding < share)] for share in (1, 0.25, 0.06)]
+    score, period, pairs = max(
+        ((*_first_peak(np.ptp(some, axis=1)), some) for some in trials if len(some)),
+        key=lambda trial: trial[0],
+    )
+    if score < SIGNIFICANCE and (shared or len(times) < FEW_PLOTS):
+        return None
+    return None if np.median(np.diff(distinct)) > 0.6 * period else (period, pairs)
+
+
+def _first_peak(lags: FloatArray) -> tuple[float, float]:
+    """By how many standard deviations the first peak among `lags` stands out, and where it is."""
+    lags = np.sort(lags)
     trials = np.geomspace(lags[0], lags[-1], 400)
-    ends = np.searchsorted(lags, trials[:, None] * [0.4, 0.7, 0.85, 1.15])
+    ends = np.searchsorted(lags, trials[:, None] * [0.3, 0.6, 0.85, 1.15])
     before, near = ends[:, 1] - ends[:, 0], ends[:, 3] - ends[:, 2]
     score = (near - before) / np.sqrt(2 * (near + before + 1))  # each pair is seen from both ends
-    if score.max() < SIGNIFICANCE:
-        return None
-    best = np.argmax(score >= 0.8 * score.max())  # multiples of the period may score as well
-    period = float(np.median(lags[(lags >= 0.7 * trials[best]) & (lags <= 1.5 * trials[best])]))
-    return None if np.median(np.diff(distinct)) > 0.6 * period else period
+    best = np.argmax(score >= min(0.8 * score.max(), score.max()))  # multiples may score as well
+    peak = lags[np.abs(lags - trials[best]) <= 0.4 * trials[best]]
+    return float(score.max()), float(np.median(peak) if len(peak) else trials[best])
+
+
+def _part_revisits(pairs: FloatArray, period_s: float, known: bool) -> tuple[float, float]:
+    """The period near `period_s`, and the start, that put fewest pairs into one scan."""
+    pairs = pairs[(np.ptp(pairs, axis=1) < 1.5 * period_s) & (pairs[:, 0] < 100 * period_s)][:1024]
+    digit = 10 ** (np.floor(np.log10(period_s)) - 2)  # periods are tried to three digits
+    trials = np.unique((np.geomspace(0.7, 1.5, 1000) * period_s / digit).round()) * digit
+    periods = np.array([period_s]) if known else trials
+    phases = np.arange(8) / 8
+    together = np.zeros((len(phases), len(periods)))
+    for at, phase in enumerate(phases):
+        first, second = np.floor(pairs.T[:, None] / periods[:, None] + phase)
+        together[at] = (first == second).sum(axis=1)
+    # Shorter scans part more pairs by chance, so each is judged against those of its length.
+    chance = np.maximum(1 - np.ptp(pairs, axis=1) / periods[:, None], 0).sum(axis=1)
+    surprise = (chance - together) / np.sqrt(2 * chance + 1)
+    phase, period = np.unravel_index(surprise.argmax(), surprise.shape)
+    if not known and surprise.max() < SIGNIFICANCE:
+        return period_s, 0.0
+    return float(periods[period]), float(-phases[phase] * periods[period])
 
 
 def _keep_step(

@@ -56,15 +56,15 @@ def general_motion() -> Motion:
     return Motion(
         models=(
             Mode(model="cv", noise=0.02, agility=0.002),
-            Mode(model="turn", noise=0.05, agility=0.012, rate_deg_s=2.5),
-            Mode(model="turn", noise=0.05, agility=0.012, rate_deg_s=-2.5),
+            Mode(model="turn", noise=0.05, agility=0.02, rate_deg_s=3),
+            Mode(model="turn", noise=0.05, agility=0.02, rate_deg_s=-3),
             Mode(model="ca", noise=0.03, agility=0.005),
-            Mode(model="cv", noise=0.5, agility=0.08),
+            Mode(model="cv", noise=0.3, agility=0.12),
         ),
         transitions=(
-            (0.982, 0.006, 0.006, 0.004, 0.002),
-            (0.035, 0.94, 0.01, 0.01, 0.005),
-            (0.035, 0.01, 0.94, 0.01, 0.005),
+            (0.98, 0.006, 0.006, 0.003, 0.005),
+            (0.035, 0.94, 0.005, 0.005, 0.015),
+            (0.035, 0.005, 0.94, 0.005, 0.015),
             (0.035, 0.01, 0.01, 0.94, 0.005),
             (0.03, 0.01, 0.01, 0.01, 0.94),
         ),
@@ -74,8 +74,8 @@ def general_motion() -> Motion:
 class TrackerSettings(Settings):
     """Track management. Each threshold is a probability that the track's target exists."""
 
-    confirm: float = Field(0.9, gt=0, lt=1)  # a track of three plots or more is confirmed above
-    show: float = Field(0.2, gt=0, lt=1)  # a confirmed track is reported while above
+    confirm: float = Field(0.95, gt=0, lt=1)  # a track of three plots or more is confirmed above
+    show: float = Field(0.5, gt=0, lt=1)  # a confirmed track is reported while above
     drop: float = Field(1e-4, gt=0, lt=1)  # and forgotten below
     survival: float = Field(0.998, gt=0, lt=1)  # that a target lasts from one scan to the next
     top_speed: float | None = Field(None, gt=0, le=1e5)  # m/s; by default from the classes

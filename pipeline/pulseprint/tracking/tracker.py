@@ -59,7 +59,7 @@ class Tracker:
         """Take in a scan of at least one plot."""
         now, count, settled = scan.times.max(), len(scan.times), len(self.confirmed)
         background = self.backgrounds[scan.sensor]
-        background.begin_scan(now)
+        background.begin_scan(now, count)
         tracks = Tracks.joined([self.confirmed, self.tentative])
         covered = now - tracks.last_hit[:, scan.sensor] < background.patience_s
         prior = tracks.existence * np.where(covered, self._settings.survival, 1)

@@ -30,7 +30,7 @@ def gospa(tracks: pd.DataFrame, paths: Paths, times: FloatArray, cutoff_m: float
 def _by_scan(
     tracks: pd.DataFrame, paths: Paths, times: FloatArray, cutoff_m: float
 ) -> Iterator[tuple[IntArray, IntArray, float, int]]:
-    """At each time: matched rows, their targets, their squared error, and how many are left over."""
+    """At each time: matched rows, their targets, their squared error, and the count left over."""
     track_times, positions = tracks["time"].to_numpy(), tracks[["x", "y"]].to_numpy(dtype=float)
     for time in times:
         rows = np.flatnonzero(track_times == time)

@@ -37,7 +37,7 @@ class ReportReader:
         self._signals = {p: Measured([signal.get(p) for signal in described]) for p in parameters}
 
     def headings(self, sensor: Sensor) -> tuple[list[str], list[str]]:
-        """The headings that the sensor's file needs, since the scenario names them, and the rest."""
+        """The headings that the scenario names, which a file must have, and all usable ones."""
         usable = [*GEOMETRY, *OWN_POSITION, *self._hypotheses.quantities]
         noisy = [name for name in sensor.noise if name not in ("x", "y")]  # those may be lat, lon
         needed = ["time", *(name for name in [*noisy, *sensor.columns] if name in usable)]

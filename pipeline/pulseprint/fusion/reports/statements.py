@@ -108,7 +108,7 @@ def number_meaning(
 
 
 def parse_reading(cell: str, units: Mapping[str, float]) -> tuple[float, float, float] | None:
-    """The value, standard deviation and unit of "12 ± 2" or "40 ft", with NaN for what is unsaid."""
+    """The value, standard deviation and unit of "12 ± 2" or "40 ft", each NaN if unsaid."""
     match = _READING.fullmatch(_tidy(cell)) if len(cell) < LONGEST_PHRASE else None
     if not match or (match[3] and match[3] not in units):
         return None

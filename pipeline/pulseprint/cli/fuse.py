@@ -1,0 +1,46 @@
+"""`pulseprint fuse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+TABLES = ("tracks", "declarations", "associations")
+SUMMARY = ["track", "class", "probability", "category", "identity", "conflict"]
+
+
+def command(
+    scenario: Annotated[Path, typer.Argument(help="The classes and the sensors, in YAML.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")],
+) -> None:
+    """Track targets from radar and ESM reports, and declare what each one is."""
+    from pulseprint.cli import terminal
+    from pulseprint.files.errors import InputError
+    from pulseprint.files.outputs import refuse_overwriting
+    from pulseprint.files.tables import write_table
+    from pulseprint.fusion.batch import fuse
+    from pulseprint.fusion.results import for_writing
+    from pulseprint.fusion.scenario import load_scenario
+    from pulseprint.reporting.scene import write_fusion_report
+
+    loaded = load_scenario(scenario)
+    if output.exists() and not output.is_dir():
+        raise InputError(output, "is a file, and a folder is needed")
+    inputs = [sensor.reports for sensor in loaded.sensors.values() if sensor.reports]
+    for name in [*(f"{table}.csv" for table in TABLES), "report.html"]:
+        refuse_overwriting(output / name, [scenario, *inputs])
+
+    with terminal.progress("Fusing", 1.0) as advance:
+        results = fuse(loaded, source=scenario, progress=advance)
+    tables = [getattr(results, name) for name in TABLES]
+    for name, table in zip(TABLES, tables, strict=True):
+        write_table(for_writing(table, results.dated), output / f"{name}.csv")
+    tracks, declarations, associations = tables
+    write_fusion_report(
+        output / "report.html", tracks, declarations, associations, results.sensors, results.notes
+    )
+    for note in results.notes:
+        terminal.warn(note, "note")
+    if len(declarations):
+        terminal.print_table(declarations[SUMMARY].round(3))
+    terminal.say(f"{len(declarations):,} tracks from {len(associations):,} reports, in {output}")
