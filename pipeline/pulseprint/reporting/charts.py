@@ -77,7 +77,9 @@ def lines(
                     band = rows[x], rows["ci_low"], rows["ci_high"]
                     axes.fill_between(*band, color=look["color"], alpha=0.15, linewidth=0)
                 if "paper" in rows:
-                    ring = dict(_REFERENCES["paper"], color=look["color"], markersize=8)
+                    ring: dict[str, Any] = dict(
+                        _REFERENCES["paper"], color=look["color"], markersize=8
+                    )
                     axes.plot(rows[x], rows["paper"], **ring)
             axes.set(xlabel=axis_label(x), ylabel=axis_label(panel.value), ylim=y_range)
             _scale(axes, np.unique(panel.rows[x].dropna()))
@@ -99,7 +101,7 @@ def dots(panels: Sequence[Panel], category: str, series: str) -> bytes:
             offset = (within.cumcount() - (within.transform("size") - 1) / 2) * 0.7 / crowd
             placed = panel.rows.assign(place=panel.rows[category].map(order.index) + offset)
             for name, rows in placed.groupby(series, sort=False):
-                look = dict(looks[str(name)], linestyle="", markersize=5.5)
+                look: dict[str, Any] = dict(looks[str(name)], linestyle="", markersize=5.5)
                 axes.plot(rows[panel.value], rows["place"], **look)
                 if "ci_low" in rows:
                     axes.hlines(rows["place"], rows["ci_low"], rows["ci_high"], look["color"], lw=1)

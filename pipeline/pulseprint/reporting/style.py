@@ -11,6 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from PIL import Image
 
 from pulseprint.files.arrays import Array
@@ -18,9 +19,9 @@ from pulseprint.files.atomic import atomic_path
 from pulseprint.reporting.labels import COLOURS, INK
 
 DPI = 120
-PALETTE_SIZE = 64
+PALETTE_SIZE = 256
 _LOOK: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.edgecolor": "#999999",
     "axes.formatter.useoffset": False,
     "axes.grid": True,

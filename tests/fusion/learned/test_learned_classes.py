@@ -91,6 +91,18 @@ def test_a_handful_of_tracks_and_a_feature_of_words(tmp_path):
     assert p_ferry[0] < 0.2 and p_ferry[1] > 0.8 and p_ferry[2] == pytest.approx(0.5)
 
 
+def test_one_track_a_class_is_enough_to_lean_the_right_way(tmp_path):
+    table = saved(tmp_path, id=[1, 2], kind=["a", "b"], x=[0, 10])
+    result = classify(learn_classes(table, "id", "kind", ["x"]).library, table, "id")
+    assert (shares(result).diagonal() > 0.6).all() and shares(result).max() < 0.95
+
+
+def test_useless_features_leave_the_prior(tmp_path):
+    table = saved(tmp_path, id=range(40), kind=["a", "b", "b", "b"] * 10, x=7)
+    result = classify(learn_classes(table, "id", "kind", ["x"]).library, table, "id")
+    assert shares(result)[0] == pytest.approx([0.25, 0.75], abs=0.01)
+
+
 def test_a_gap_is_evidence_only_where_training_showed_it(library, tmp_path):
     asked = saved(tmp_path, "asked.csv", id=[1, 2], a=[np.nan, 1], b=[1, np.nan])
     assert shares(classify(library, asked, "id")) == pytest.approx(0.5, abs=0.15)
