@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_softmax, logit, logsumexp, softmax
+from scipy.special import expit, log_softmax, logit, softmax
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.back_end import scoring
@@ -92,10 +92,11 @@ class Gallery:
         result = scoring.compare(self.enrolled, pooled)
         log_likelihood = self.fitted.calibration.weight(count)[:, None] * result.log_ratio
         misfit = result.misfit[np.arange(len(count)), np.argmax(log_likelihood, axis=1)]
-        blank = ~pooled.seen.any(axis=1) & (false_rejection > 0)
-        refused = blank | (misfit > self.fitted.calibration.limit(count, false_rejection))
-        enrolled = logsumexp(log_likelihood, axis=1) - np.log(len(self.names))
-        stranger = expit(logit(settings.stranger_prior) - enrolled) * (false_rejection > 0)
+        shown = pooled.seen.any(axis=1)
+        refused = misfit > self.fitted.calibration.limit(count, false_rejection)
+        refused |= ~shown & (false_rejection > 0)
+        evidence = self.fitted.calibration.stranger_log_ratio(count, misfit) * shown
+        stranger = expit(logit(settings.stranger_prior) + evidence) * (false_rejection > 0)
         probabilities = softmax(log_likelihood, axis=1)
         return Decisions(
             self.names, probabilities, log_likelihood, count, misfit, refused, stranger

@@ -9,44 +9,60 @@ from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 
 UNSEEN = 1e6
 """The variance of a feature that a pulse does not show. Features are of order one or less."""
+LARGEST = 4.0
 
 
 @dataclass(frozen=True)
 class Measurements:
-    """Two arrays of shape (rows, features). A row is a pulse, or the pool of several."""
+    """Three arrays of shape (rows, features). A row is a pulse, or the pool of several.
+
+    `variances` are those of noise, which pooling averages away. `biases` are the variances of the
+    errors that it does not: those that pulses of one waveform and SNR have in common.
+    """
 
     values: FloatArray
     variances: FloatArray
+    biases: FloatArray
 
     @classmethod
     def where_seen(
-        cls, seen: BoolArray | bool, values: FloatArray, variances: FloatArray
+        cls,
+        seen: BoolArray | bool,
+        values: FloatArray,
+        variances: FloatArray,
+        biases: FloatArray | float = 0.0,
     ) -> "Measurements":
-        """Measurements that count only where `seen`, which is broadcast, and where finite."""
-        seen = seen & np.isfinite(values) & (variances > 0) & (variances < 1)
-        return cls(np.where(seen, values, 0), np.where(seen, variances, UNSEEN))
+        """Measurements that count only where `seen`, and where they make sense. All broadcast."""
+        seen = seen & (np.abs(values) < LARGEST) & (variances > 0) & (variances + biases < LARGEST)
+        return cls(
+            np.where(seen, values, 0), np.where(seen, variances, UNSEEN), np.where(seen, biases, 0)
+        )
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Measurements"]) -> "Measurements":
-        return cls(np.hstack([p.values for p in parts]), np.hstack([p.variances for p in parts]))
+        return cls(*map(np.hstack, zip(*(part.arrays for part in parts), strict=True)))
 
     @classmethod
     def unpack(cls, features: FloatArray) -> "Measurements":
-        return cls(*np.hsplit(features, 2))
+        return cls(*np.hsplit(features, 3))
 
     def pack(self) -> FloatArray:
-        """One float32 array of values and then variances: the form that is cached and stored."""
-        return np.hstack([self.values, self.variances], dtype=np.float32)
+        """The three arrays side by side, as float32: the form that is cached and stored."""
+        return np.hstack(self.arrays, dtype=np.float32)
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def arrays(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        return self.values, self.variances, self.biases
 
     @property
     def seen(self) -> BoolArray:
         return self.variances < UNSEEN / 2
 
     def take(self, which: IntArray | BoolArray | slice) -> "Measurements":
-        return Measurements(self.values[which], self.variances[which])
+        return Measurements(*(array[which] for array in self.arrays))
 
 
 def members(groups: IntArray) -> list[IntArray]:

@@ -18,7 +18,7 @@ class Fingerprint:
         self.settings = FingerprintSettings(**settings)
 
     def features(self, pulses: Pulses) -> FloatArray:
-        """A row a pulse: each feature's value, and then each one's noise variance."""
+        """A row a pulse: the features' values, their noise variances, and their bias variances."""
         return extract(pulses)
 
     def train(self, pulses: Pulses, labels: Labels) -> Model:

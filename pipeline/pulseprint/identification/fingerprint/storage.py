@@ -16,6 +16,7 @@ from pulseprint.identification.fingerprint.back_end.training import Fitted
 from pulseprint.identification.fingerprint.entries import MOST_PULSES, Entry, check
 from pulseprint.identification.fingerprint.front_end.features import NAMES
 from pulseprint.identification.fingerprint.library import EmitterLibrary
+from pulseprint.identification.fingerprint.measurements import Measurements
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.identification.fingerprint.validation import Validation
 
@@ -29,6 +30,7 @@ MODEL_SHAPES = {
     **dict.fromkeys(("between", "within", "shape"), (_SCORED, _SCORED)),
     "span": (2,),
     "weights": (len(POOL_SIZES),),
+    "odds": (len(POOL_SIZES), 2),
     "limits": (len(POOL_SIZES), len(RATES)),
 }
 
@@ -118,8 +120,9 @@ def _read(file: h5py.File) -> EmitterLibrary:
     counts = [row.pulses for row in index.entries]
     if (pulses := sum(counts)) > MOST_PULSES:
         raise ValueError(f"it lists more than {MOST_PULSES:,} pulses")
-    features = _array(file, "features", (pulses, 2 * len(NAMES)))
-    if np.any(features[:, len(NAMES) :] <= 0):
+    features = _array(file, "features", (pulses, 3 * len(NAMES)))
+    measured = Measurements.unpack(features)
+    if np.any(measured.variances <= 0) or np.any(measured.biases < 0):
         raise ValueError("'features' has variances that are not positive")
     controls = {
         name: _array(file, f"controls/{name}", (pulses, control.size))

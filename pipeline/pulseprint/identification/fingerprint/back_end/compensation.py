@@ -34,7 +34,9 @@ class Compensation:
         retuning = pulses.values[:, :1] - (low + high) / 2
         retuning = np.clip(retuning, 1.5 * (low - high), 1.5 * (high - low)) * pulses.seen[:, :1]
         shift = retuning.astype(np.float32) * self.slopes.astype(np.float32)
-        return Measurements(pulses.values[:, 1:] - shift, pulses.variances[:, 1:])
+        return Measurements(
+            pulses.values[:, 1:] - shift, pulses.variances[:, 1:], pulses.biases[:, 1:]
+        )
 
 
 def fit_compensation(pulses: Measurements, recording: IntArray, emitter: IntArray) -> Compensation:

@@ -1,6 +1,6 @@
 """How pulses of one recording differ from each other, and what their mean is worth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,26 +28,33 @@ class Noise:
     def pool(self, pulses: Measurements, groups: IntArray | None) -> Measurements:
         """Each group's weighted mean, with its S². Without groups each pulse stands alone."""
         if groups is None:
-            return Measurements(pulses.values, pulses.variances + self.floor)
+            return replace(pulses, variances=pulses.variances + self.floor)
         rows = members(groups)
-        pooled = Measurements(*np.zeros((2, len(rows), len(self.floor))))
+        pooled = Measurements(*np.zeros((3, len(rows), len(self.floor))))
         scale = np.diag(self.shape)
         for index, group in enumerate(rows):
             one = pulses.take(group)
-            trust = one.seen / (one.variances + self.floor)
-            weights = trust
+            seen, variances = one.seen, one.variances + self.floor
+            trust = weights = seen / (variances + one.biases)
             for _ in range(2 if len(group) > 2 else 0):
                 errors = (one.values - _mean(one.values, weights)) ** 2 * trust / scale
-                misfit = errors.sum(axis=1) / np.maximum(one.seen.sum(axis=1), 1)
+                misfit = errors.sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
                 weights = trust / np.maximum(misfit / OUTLIER, 1)[:, None]
-            pooled.values[index] = _mean(one.values, weights)
-            pooled.variances[index] = 1 / np.maximum(weights.sum(axis=0), 1 / UNSEEN)
+            shares = weights / (weights.sum(axis=0) + 1e-30)
+            pooled.values[index] = np.vecdot(shares, one.values, axis=0)
+            pooled.biases[index] = np.vecdot(shares, one.biases, axis=0)
+            pooled.variances[index] = np.vecdot(shares**2, variances, axis=0)
+            pooled.variances[index, ~seen.any(axis=0)] = UNSEEN
         return pooled
 
+    def errors(self, pooled: Measurements) -> FloatArray:
+        """The variance of each value's noise and bias together."""
+        return pooled.variances * np.diag(self.shape) + pooled.biases
+
     def covariance(self, pooled: Measurements, weights: FloatArray) -> FloatArray:
-        """The noise covariance of a sum of rows, weighted feature by feature."""
+        """The covariance of the errors of a sum of rows, weighted feature by feature."""
         spread = weights * np.sqrt(pooled.variances) * pooled.seen
-        return self.shape * (spread.T @ spread)
+        return self.shape * (spread.T @ spread) + np.diag(np.sum(weights**2 * pooled.biases, 0))
 
 
 def fit_noise(pulses: Measurements, recording: IntArray) -> Noise:

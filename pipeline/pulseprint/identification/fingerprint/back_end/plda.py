@@ -19,7 +19,7 @@ FOLDS = 5
 RECORDING_FLOOR = 5e-4
 """The least standard deviation between recordings: no measurement repeats better."""
 PRIOR_RECORDINGS = 2.0
-PRIOR_DRIFT = 0.01
+PRIOR_DRIFT = 0.005
 PRIOR_SHARE = 0.02
 """Until recordings show otherwise, they differ by `PRIOR_DRIFT`, and by this share of the variance
 between emitters."""
@@ -55,12 +55,12 @@ def fit_plda(
 ) -> Plda:
     """Fit to pooled recordings, a row each, by weighted moments.
 
-    `nuisance` maps the mean to directions in which recordings are known to differ, whether or not
+    `nuisance` maps the mean to a covariance by which recordings are known to differ, whether or not
     these ones do.
     """
     groups = members(emitter)
     owner = np.unique(emitter, return_inverse=True)[1]
-    errors = recordings.variances * np.diag(noise.shape)
+    errors = noise.errors(recordings)
     drift = np.full(errors.shape[1], PRIOR_DRIFT**2)
     for _ in range(3):
         shares = np.zeros_like(errors)
@@ -83,18 +83,19 @@ def fit_plda(
     within = _covariance(weights * deviations, owner, noise.covariance(recordings, weights))
     doubt = PRIOR_RECORDINGS / (PRIOR_RECORDINGS + freedom.sum(axis=0) ** 2)
     within += np.diag(RECORDING_FLOOR**2 + doubt * (PRIOR_DRIFT**2 + PRIOR_SHARE * spread))
-    directions = nuisance(mean)
-    within += directions.T @ directions
+    within += nuisance(mean)
 
     between = _covariance(offsets, np.arange(len(groups)), np.zeros_like(within))
     doubt = PRIOR_EMITTERS / (PRIOR_EMITTERS + np.maximum(emitters - 1, 0) ** 2)
     between += np.diag(doubt * (spread + PRIOR_SPREAD**2) + RECORDING_FLOOR**2)
+    # Emitters may differ by as much as the biases could hide, and by anything where no one is seen.
+    between += np.diag(np.sum(shares * recordings.biases, axis=0) / len(groups) + (emitters == 0))
     return Plda(mean, between, within, noise)
 
 
 def _shares(recordings: Measurements, drift: FloatArray, noise: Noise) -> FloatArray:
     """Each recording's weight in its emitter's mean, feature by feature."""
-    precision = recordings.seen / (drift + recordings.variances * np.diag(noise.shape))
+    precision = recordings.seen / (drift + noise.errors(recordings))
     return precision / (precision.sum(axis=0) + 1e-30)
 
 

@@ -12,7 +12,7 @@ from pulseprint.identification.fingerprint.back_end.plda import Plda
 from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements, members
 
 TAIL_DEGREES = 20.0
-"""Likelihoods are Student's t, so that a wild pulse is weak evidence rather than strong."""
+"""Past the expected distance, likelihoods have Student's tails: a wild pulse is weak evidence."""
 SAME_COHORT = 0.3
 
 
@@ -91,7 +91,7 @@ def compare(enrolled: Enrolled, pooled: Measurements) -> Comparison:
             volume[row, cohort] = np.log(root.diagonal()).sum()
             expected = len(values) - _distances(wide, np.tril(root).T).sum()
             explained = distance[row, cohort] - _distances(wide, errors)
-            misfit[row, cohort] = (explained + 1e-3) / (expected + 1e-3)
+            misfit[row, cohort] = (np.maximum(explained, 0) + 1e-3) / (expected + 1e-3)
     log_ratio = _student(distance, volume, pooled) - _student(
         anyone_distance, anyone_volume, pooled
     )
@@ -101,11 +101,14 @@ def compare(enrolled: Enrolled, pooled: Measurements) -> Comparison:
 def _rows(plda: Plda, pooled: Measurements) -> Iterator[tuple[FloatArray, FloatArray]]:
     """Each row's values and noise covariance. What it does not show is drowned in noise."""
     seen = pooled.seen
-    spreads, unseen = np.sqrt(pooled.variances * seen, dtype=float), UNSEEN * ~seen
-    for values, spread, drowned in zip(pooled.values, spreads, unseen, strict=True):
+    spreads, diagonals = (
+        np.sqrt(pooled.variances * seen, dtype=float),
+        pooled.biases + UNSEEN * ~seen,
+    )
+    for values, spread, diagonal in zip(pooled.values, spreads, diagonals, strict=True):
         noise = plda.noise.shape * spread
         noise *= spread[:, None]
-        noise.ravel()[:: len(spread) + 1] += drowned
+        noise.ravel()[:: len(spread) + 1] += diagonal
         yield values, noise
 
 
@@ -124,5 +127,6 @@ def _distances(root: FloatArray, errors: FloatArray) -> FloatArray:
 
 
 def _student(distance: FloatArray, volume: FloatArray, pooled: Measurements) -> FloatArray:
-    dimensions = pooled.seen.sum(axis=1, keepdims=True)
-    return -volume - (TAIL_DEGREES + dimensions) / 2 * np.log1p(distance / TAIL_DEGREES)
+    expected = pooled.seen.sum(axis=1, keepdims=True)
+    excess, reach = np.maximum(distance - expected, 0), TAIL_DEGREES + expected
+    return -volume - (distance - excess + reach * np.log1p(excess / reach)) / 2

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, IntArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.back_end.calibration import (
     POOL_SIZES,
     Calibration,
@@ -18,7 +18,8 @@ from pulseprint.identification.fingerprint.back_end.compensation import (
 from pulseprint.identification.fingerprint.back_end.noise import Noise, fit_noise
 from pulseprint.identification.fingerprint.back_end.plda import Plda, fit_plda
 from pulseprint.identification.fingerprint.back_end.scoring import compare, enrol
-from pulseprint.identification.fingerprint.front_end.features import measure, nuisance
+from pulseprint.identification.fingerprint.front_end.features import measure
+from pulseprint.identification.fingerprint.front_end.mode_changes import mode_covariance
 from pulseprint.identification.fingerprint.measurements import Measurements, evenly, members
 from pulseprint.identification.method import Model
 from pulseprint.pulses.batch import Labels, Pulses
@@ -39,6 +40,7 @@ class Recordings:
     recording: IntArray
     emitter: IntArray
     fold: IntArray
+    modes_per_emitter: float
 
     @classmethod
     def of(cls, pulses: Pulses, labels: Labels, most: int) -> "Recordings":
@@ -57,7 +59,11 @@ class Recordings:
             np.repeat(np.arange(len(rows)), list(map(len, rows))),
             emitter[first],
             folds(emitter[first], mode[first], labels.validation[first]),
+            len({*zip(emitter[first], mode[first], strict=True)}) / (emitter.max() + 1),
         )
+
+    def nuisance(self, mean: FloatArray) -> FloatArray:
+        return mode_covariance(mean, self.modes_per_emitter)
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,9 @@ class Fitted:
         noise = Noise(model["floor"], model["shape"])
         plda = Plda(model["mean"], model["between"], model["within"], noise)
         compensation = Compensation(model["slopes"], model["span"])
-        return cls(compensation, plda, Calibration(model["weights"], model["limits"]))
+        return cls(
+            compensation, plda, Calibration(model["weights"], model["limits"], model["odds"])
+        )
 
 
 def folds(emitter: IntArray, mode: IntArray, validation: BoolArray) -> IntArray:
@@ -107,18 +115,18 @@ def fit(data: Recordings) -> tuple[Fitted, Trials]:
     noise = fit_noise(data.pulses, data.recording)
     pooled = noise.pool(data.pulses, data.recording)
     trials = _hold_out(data, pooled, noise)
-    plda = fit_plda(pooled, data.emitter, noise, nuisance)
+    plda = fit_plda(pooled, data.emitter, noise, data.nuisance)
     return Fitted(compensation, plda, calibrate(trials)), trials
 
 
 def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:
     empty = np.zeros(0, int)
-    parts = [Trials(empty, empty, empty, np.zeros((0, data.emitter.max() + 1)), np.zeros(0))]
+    parts = [Trials(empty, empty, empty, *np.zeros((2, 0, data.emitter.max() + 1)))]
     rows = members(data.recording)
     pools_each = max(1, TRIALS_PER_SIZE // max(np.count_nonzero(data.fold != NEVER), 1))
     for fold in np.unique(data.fold[data.fold != NEVER]):
         kept, emitter = pooled.take(data.fold != fold), data.emitter[data.fold != fold]
-        enrolled = enrol(fit_plda(kept, emitter, noise, nuisance), kept, emitter)
+        enrolled = enrol(fit_plda(kept, emitter, noise, data.nuisance), kept, emitter)
         sizes, recordings, pools = zip(
             *(
                 (size, recording, pool)
@@ -129,10 +137,9 @@ def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:
         )
         groups = np.repeat(np.arange(len(pools)), list(map(len, pools)))
         result = compare(enrolled, noise.pool(data.pulses.take(np.concatenate(pools)), groups))
-        misfit = result.misfit[np.arange(len(pools)), np.argmax(result.log_ratio, axis=1)]
         recording = np.array(recordings)
         truth = data.emitter[recording]
-        parts.append(Trials(np.array(sizes), recording, truth, result.log_ratio, misfit))
+        parts.append(Trials(np.array(sizes), recording, truth, result.log_ratio, result.misfit))
     return Trials(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Trials)))
 
 

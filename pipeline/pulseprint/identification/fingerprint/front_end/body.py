@@ -25,17 +25,22 @@ NAMES = (
     ),
 )
 DROOP_SAMPLES = 256
+SHORTEST_DROOP = 192
 SETTLING_SAMPLES = 64
 CLOSING_SAMPLES = 16
-SMALLEST_SWEEP_RAD = 2 * np.pi
+STILLEST_SWEEP = 0.45
+"""Where exp(jθ) has a larger mean than this, its beats cannot be told from a slow transient."""
 QUIETEST_NOISE = 1e-5
+TILT_BIAS = 0.001
+CURVED_LAW_BIAS = 0.002
 
 
 @dataclass(frozen=True)
 class Body:
     """`flattened` is the residual with its trend and ripple removed: 1 along the top.
 
-    `noise` is the power left on the samples marked `top`, and `sweep` is exp(jθ).
+    `noise` is the power left on the samples marked `top`, and `sweep` is exp(jθ). `swept`
+    marks the pulses whose frequency moves enough for that to be the operator's doing.
     """
 
     measurements: Measurements
@@ -43,6 +48,7 @@ class Body:
     top: BoolArray
     noise: FloatArray
     sweep: ComplexArray
+    swept: BoolArray
 
 
 def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body:
@@ -52,49 +58,53 @@ def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body
     top = frames.between(start, stop) & pulse.steady
     half = (stop - start) / 2
     position = (frames.time - column(start + half - 0.5)) / column(half)
-    sweep, swept = _sweep_about(centre, frames, pulse)
+    sweep = _sweep_about(centre, frames, pulse)
+    count = np.count_nonzero(top, axis=1)
+    swept = (pulse.law <= Law.CURVED) & (np.abs(np.sum(sweep * top, 1)) < STILLEST_SWEEP * count)
     leakage = sweep * swept[:, None]
     image = leakage * leakage
     parabola = 1.5 * position**2 - 0.5
-    basis = np.stack(
-        [np.ones_like(position), position, parabola]
-        + [leakage.real, leakage.imag, image.real, image.imag],
-        axis=1,
-    )
-    weighted = basis * top[:, None]
+    terms = (1, position, parabola, leakage.real, leakage.imag, image.real, image.imag)
+    basis = np.empty((len(frames), len(terms), position.shape[1]), np.float32)
+    for index, term in enumerate(terms):
+        basis[:, index] = term
+    weighted = basis * top.astype(np.float32)[:, None]
     inverse = np.linalg.inv((weighted @ basis.mT).astype(float) + 1e-3 * np.eye(basis.shape[1]))
     parts = pulse.residual.view(np.float32).reshape(len(frames), -1, 2)
     fit = (inverse @ (weighted @ parts)).view(complex)[..., 0]
     level = np.where(np.abs(fit[:, 0]) > 1e-3, fit[:, 0], 1)
     fit /= level[:, None]
 
-    terms = fit.astype(np.complex64)
-    tilt, bend = terms[:, 1:2], terms[:, 2:3]
-    ripple = (basis[:, 3:].mT @ terms[:, 3:, None].view(np.float32)).view(np.complex64)[..., 0]
+    gains = fit.astype(np.complex64)
+    tilt, bend = gains[:, 1:2], gains[:, 2:3]
+    ripple = (basis[:, 3:].mT @ gains[:, 3:, None].view(np.float32)).view(np.complex64)[..., 0]
     gain = np.maximum(1 + tilt.real * position, 0.1)
     turn = column(np.angle(level)) + tilt.imag * position + bend.imag * parabola
     flattened = pulse.residual * phasor(-turn) * (column(1 / np.abs(level)) / gain) * (1 - ripple)
     error = (flattened - 1) * top
-    noise = np.vecdot(error, error).real / np.maximum(np.count_nonzero(top, axis=1) - 4, 1)
+    noise = np.vecdot(error, error).real / np.maximum(count - 4, 1)
     noise = np.maximum(noise, QUIETEST_NOISE)
 
     variances = noise[:, None] / 2 * np.diagonal(inverse, axis1=1, axis2=2)
     scale = (DROOP_SAMPLES / half / gain[:, MARGIN])[:, None]
+    droop = -tilt.real * scale
+    long = frames.width[:, None] >= SHORTEST_DROOP
     linear = pulse.law == Law.LINEAR
+    bias = column(~linear) * CURVED_LAW_BIAS**2
     measurements = Measurements.side_by_side(
         [
-            Measurements.where_seen(True, -tilt.real * scale, variances[:, 1:2] * scale**2),
-            Measurements.where_seen(swept[:, None], fit[:, 3:].real, variances[:, 3:]),
+            Measurements.where_seen(
+                long, droop, variances[:, 1:2] * scale**2, (TILT_BIAS * scale) ** 2
+            ),
+            Measurements.where_seen(swept[:, None], fit[:, 3:].real, variances[:, 3:], bias),
             Measurements.where_seen((swept & linear)[:, None], fit[:, 3:].imag, variances[:, 3:]),
         ]
     )
-    return Body(measurements, flattened, top, noise, sweep)
+    return Body(measurements, flattened, top, noise, sweep, swept)
 
 
-def _sweep_about(
-    centre: FloatArray, frames: Frames, pulse: Demodulated
-) -> tuple[ComplexArray, BoolArray]:
-    """exp(jθ), with zero phase and frequency at `centre`, and whether θ turns enough to show beats.
+def _sweep_about(centre: FloatArray, frames: Frames, pulse: Demodulated) -> ComplexArray:
+    """exp(jθ), with zero phase and frequency at `centre`.
 
     A code has no frequency at its centre, so it keeps its own law.
     """
@@ -106,4 +116,4 @@ def _sweep_about(
     frequency = ((after - before) / 2 + curvature * offset) * smooth
     origin = at - frequency * nearest - curvature * offset**2 / 2
     theta = pulse.phase - (origin[:, None] + frequency[:, None] * frames.time)
-    return phasor(theta), smooth & (np.abs(theta[:, MARGIN]) > SMALLEST_SWEEP_RAD)
+    return phasor(theta)

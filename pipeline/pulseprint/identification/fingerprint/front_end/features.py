@@ -14,9 +14,9 @@ NAMES = ("intermediate_frequency", *body.NAMES, *harmonics.NAMES, *edges.NAMES)
 
 
 def extract(pulses: Pulses) -> FloatArray:
-    """Packed measurements, shape (pulses, 2 × features). A cut with no pulse shows no feature."""
-    features = np.zeros((len(pulses), 2 * len(NAMES)), np.float32)
-    features[:, len(NAMES) :] = UNSEEN
+    """Packed measurements, shape (pulses, 3 × features). A cut with no pulse shows no feature."""
+    features = np.zeros((len(pulses), 3 * len(NAMES)), np.float32)
+    Measurements.unpack(features).variances[:] = UNSEEN
     for rows, frames in frame(pulses):
         features[rows] = _measure(frames).pack()
     return features
@@ -25,8 +25,8 @@ def extract(pulses: Pulses) -> FloatArray:
 def measure(pulses: Pulses) -> Measurements:
     """The pulses' cached features where they carry them, and fresh ones otherwise."""
     features = extract(pulses) if pulses.features is None else pulses.features
-    if features.shape != (len(pulses), 2 * len(NAMES)):
-        expected = (len(pulses), 2 * len(NAMES))
+    if features.shape != (len(pulses), 3 * len(NAMES)):
+        expected = (len(pulses), 3 * len(NAMES))
         raise ValueError(f"expected fingerprint features of shape {expected}, got {features.shape}")
     return Measurements.unpack(features)
 
@@ -36,11 +36,5 @@ def _measure(frames: Frames) -> Measurements:
     rise, fall = edges.time_edges(pulse.residual, frames)
     top = body.measure_body(frames, pulse, centre=(rise + fall) / 2)
     spurs = harmonics.measure_harmonics(frames, pulse, top)
-    ends = edges.measure_edges(spurs.cleaned, spurs.noise, frames, pulse)
+    ends = edges.measure_edges(spurs.cleaned, spurs.noise, frames, pulse, top.swept)
     return Measurements.side_by_side([spurs.tuning, top.measurements, spurs.measurements, ends])
-
-
-def nuisance(mean: FloatArray) -> FloatArray:
-    """Rows whose outer products sum to a covariance that any change of mode may add."""
-    rows = edges.law_errors(mean[-len(edges.NAMES) :])
-    return np.pad(rows, ((0, 0), (len(mean) - len(edges.NAMES), 0)))

@@ -10,8 +10,9 @@ from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.pulses.batch import Pulses
 
 MARGIN = 64
+SHORTEST_FRAME = 192
 SHORTEST_PULSE = 6
-SAMPLES_PER_STACK = 1 << 16
+SAMPLES_PER_STACK = 1 << 17
 RAYLEIGH_MEAN_OVER_STEP = 1.71
 
 
@@ -50,10 +51,9 @@ def column(values: Array | float) -> FloatArray:
 
 
 def windows(rows: Array, start: IntArray, length: int) -> Array:
-    """`length` columns of each row from its own `start`, with zeros beyond the row's ends."""
-    columns = start[:, None] + np.arange(length)
-    inside = (columns >= 0) & (columns < rows.shape[1])
-    return np.take_along_axis(rows, columns * inside, axis=1) * inside
+    """`length` columns of each row from its own `start`."""
+    view = np.lib.stride_tricks.sliding_window_view(rows, length, axis=1)
+    return view[np.arange(len(rows)), start]
 
 
 def frame(pulses: Pulses) -> Iterator[tuple[IntArray, Frames]]:
@@ -64,7 +64,7 @@ def frame(pulses: Pulses) -> Iterator[tuple[IntArray, Frames]]:
     bounds = locate(pulses)
     start, width = bounds.start, bounds.stop - bounds.start
     usable = np.flatnonzero((width >= SHORTEST_PULSE) & (bounds.on > 0))
-    for rows, length in _stacks(usable, width[usable] + 2 * MARGIN):
+    for rows, length in _stacks(usable, np.maximum(width[usable] + 2 * MARGIN, SHORTEST_FRAME)):
         shift = start[rows] - MARGIN
         samples = _stack(pulses, rows, shift, length)
         samples *= column(1 / bounds.on[rows])

@@ -50,7 +50,7 @@ class Harmonics:
 def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmonics:
     """Each harmonic's amplitude over the pulse's, and two of them phased by the second.
 
-    Where none stands out of the noise, all read zero, with the variance of what could hide there.
+    Where none stands out of the noise, all read zero, with a bias of what could hide there.
     """
     error = body.flattened - 1
     samples = np.maximum(np.count_nonzero(body.top, axis=1), 2)
@@ -66,7 +66,9 @@ def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmoni
         error *= gate
         levels[:] = np.stack([np.vecdot(beat, error) for beat in beats], axis=1) / count
         levels[~found] = 0
-        removed = levels * (power(levels) > faintest[:, None])
+        strength = power(levels)
+        rest = np.maximum(body.noise - strength.sum(axis=1), body.noise / 100)
+        removed = levels * np.maximum(1 - 4 * column(rest / samples) / (strength + 1e-12), 0)
         gain = np.ones_like(cleaned)
         for index in np.flatnonzero(removed.any(axis=0)):
             gain += removed[:, index, None] * beats[index]
@@ -86,11 +88,13 @@ def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmoni
     phased = levels[:, [ORDERS.index(order) for order in PHASED_ORDERS]]
     phased_variance = variance * (1 + power(phased) * (beat / second) ** 2)
     phased = phased * (levels[:, :1].conj() / second) ** beat
-    spread = np.where(found[:, None], variance, column(faintest / 3))
+    hidden = column(faintest / 3 * ~found)
     referenced = second**2 > faintest[:, None]
     measurements = Measurements.side_by_side(
         [
-            Measurements.where_seen((pulse.law != Law.UNKNOWN)[:, None], amplitude, spread),
+            Measurements.where_seen(
+                (pulse.law != Law.UNKNOWN)[:, None], amplitude, variance, hidden
+            ),
             Measurements.where_seen(referenced, phased.real, phased_variance),
             Measurements.where_seen(referenced, phased.imag, phased_variance),
         ]
