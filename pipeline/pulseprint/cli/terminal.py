@@ -51,7 +51,7 @@ def print_table(columns: Mapping[str, Sequence[Any]] | Any, most_rows: int = MOS
 
 @contextmanager
 def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yield a function that advances a bar. The bar shows on a terminal only, and leaves no trace."""
+    """Yield a function that advances a bar. It shows on a terminal only."""
     if not sys.stderr.isatty():
         yield lambda amount: None
         return

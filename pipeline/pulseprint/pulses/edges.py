@@ -13,24 +13,26 @@ from pulseprint.pulses.runs import (
     runs_of,
 )
 
-CLEAR = 8.0  # the power over noise from which single cells tell on from off
+CLEAR = 6.0  # the power over noise from which single cells tell on from off
 GAP_EVIDENCE = 14.0  # the log likelihood ratio that parts two pulses
 FADE = 1 / 28  # a dip that keeps this share of the power is within a pulse
 EDGE_DEPTH = 256
 
 
-def surroundings(cells: FloatArray, active: BoolArray) -> tuple[IntArray, BoolArray]:
+def surroundings(cells: FloatArray, active: BoolArray, noise: float) -> tuple[IntArray, BoolArray]:
     """The cells in which edges may lie, and which of them are near their pulse's top.
 
-    `cells` holds power over noise. Keeping the top alone parts pulses that stand on a pedestal,
+    `noise` is the mean of `cells` between pulses. Keeping the top alone parts pulses that stand on a pedestal,
     such as a carrier that leaks between them.
     """
     starts, stops = runs_of(active)
     members = np.flatnonzero(active)
-    power, firsts = cells[members].astype(float), offsets_of(stops - starts)[:-1]
+    power, firsts = cells[members].astype(float) / noise, offsets_of(stops - starts)[:-1]
     tops = np.add.reduceat(power * power, firsts) / np.add.reduceat(power, firsts)
     on = np.zeros(len(cells), bool)
-    on[members] = power >= np.repeat(np.where(tops > CLEAR, tops / 4, 0), stops - starts)
+    on[members] = power >= np.repeat(
+        np.where(tops > CLEAR, np.maximum(tops / 3, 3), 0), stops - starts
+    )
 
     margins = 3 + np.minimum((stops - starts) // 4, 64) + (48 / np.maximum(tops, 1)).astype(int)
     lows = np.minimum.accumulate(np.maximum(starts - margins, 0)[::-1])[::-1]
@@ -50,6 +52,7 @@ def find_edges(
     energy, amplitude = running_sum(power), running_sum(np.sqrt(power))
     breaks = CELL * np.concatenate([[0], np.flatnonzero(np.diff(position) > 1) + 1, [len(on)]])
     starts, stops = (CELL * bounds for bounds in runs_of(on))
+    pieces = (starts + stops) // 2
     for _ in range(8):
         middles = (stops[:-1] + starts[1:]) // 2
         lows = np.maximum(np.append(0, middles), breaks[breaks.searchsorted(starts, "right") - 1])
@@ -65,6 +68,7 @@ def find_edges(
         skipped = CELL * (position[starts[1:] // CELL] - position[(stops[:-1] - 1) // CELL])
         skipped -= CELL * (starts[1:] // CELL - (stops[:-1] - 1) // CELL)
         joined = _false_gaps(energy, starts, stops, skipped, memory)
+        joined |= _deep_fades(energy, amplitude, starts, stops, skipped, pieces)
         starts, stops = join_runs(starts, stops, joined)
         if not joined.any() and not moved.any():
             break
@@ -104,6 +108,29 @@ def _false_gaps(
     root = np.sqrt(np.minimum(whole, middle))
     evidence = length / memory * ((np.sqrt(weaker) - root) ** 2 - np.maximum(root - 1, 0) ** 2)
     chance = 1 + 4 * np.sqrt(memory / length)
-    fades = (whole > chance + FADE * stronger) | (middle > 1.4 * chance + weaker / 8)
+    sloping = (whole - middle > FADE * stronger / 2) | (length < 32 * memory)
+    shallow = middle > 1.4 * chance + weaker / 8
+    fades = shallow | (sloping & (whole > chance + FADE * stronger))
     close = length < 4 * np.maximum(widths[:-1], widths[1:]) + 16 * memory
-    return (length < CELL) | (close & (fades | (evidence < GAP_EVIDENCE)))
+    needed = GAP_EVIDENCE * np.where(length < np.minimum(widths[:-1], widths[1:]) / 3, 3, 1)
+    return (length < CELL) | (close & (fades | (evidence < needed)))
+
+
+def _deep_fades(
+    energy: FloatArray,
+    amplitude: FloatArray,
+    starts: IntArray,
+    stops: IntArray,
+    skipped: IntArray,
+    pieces: IntArray,
+) -> BoolArray:
+    """Which gaps a burst that keeps fading would make: it now and then sinks into the noise.
+
+    `pieces` holds the middle of each stretch between dips.
+    """
+    levels, widths = _mean(energy, starts, stops), stops - starts
+    fluctuating = levels - _mean(amplitude, starts, stops) ** 2 > 0.5 + levels / 40
+    count = pieces.searchsorted(stops) - pieces.searchsorted(starts)
+    reach = np.minimum(2 * widths / np.maximum(count, 1), widths / 12) * (fluctuating & (count > 5))
+    alike = np.maximum(levels[:-1], levels[1:]) < 8 * np.minimum(levels[:-1], levels[1:])
+    return alike & (starts[1:] - stops[:-1] + skipped < np.maximum(reach[:-1], reach[1:]))

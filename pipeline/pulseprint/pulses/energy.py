@@ -1,21 +1,24 @@
 """Where there is more energy than noise explains, in windows of 8 to 256 samples.
 
 The thresholds follow from the first three cumulants of the noise in each window, as measured on the
-recording itself, so they hold for noise of any colour.
+recording itself, so they hold for noise of any colour. With the window's energy a sum of
+exponential variables with weights λ, `spread` is Σλ²/Σλ and `skew` is Σλ³/Σλ². Both are 1 for
+white noise.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, FloatArray
-from pulseprint.pulses.floor import CELL
+from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray
+from pulseprint.pulses.floor import CELL, TILE, power_of
 
 WINDOWS = 2 * CELL * 2 ** np.arange(6)
-SURPRISE = 19.0
+SURPRISE = 16.5
 """The exponent of the tail bound. White noise passes it in about one window of 10¹¹."""
-FLOOR_ERROR = 1.06
-CALIBRATION_TILES = 96
+FLOOR_ERROR = 1.04
+CALIBRATION_TILES = 64
+CORRELATION_TILES = 16
 ENOUGH_WINDOWS = 24
 
 
@@ -31,42 +34,35 @@ class Noise:
     memory: float
 
 
-def calibrate(tiles: FloatArray) -> Noise:
-    """Measure the noise in (tiles, cells) of power over the floor, NaN where there is none.
+def white_noise() -> Noise:
+    """White noise that lies exactly at the floor."""
+    return _noise(1.0, np.ones((2, len(WINDOWS))), np.inf)
 
-    Starting from white noise, each round measures what the last round's thresholds left over.
+
+def calibrate(tiles: FloatArray, samples: ComplexArray) -> Noise:
+    """Measure the noise in some tiles, from their cells' powers and their samples over the floor.
+
+    A cell with no samples is infinite. Starting from white noise, each round measures what the
+    last round's thresholds left over.
     """
-    cells = tiles.ravel()
-    missing = np.isnan(cells)
-    spread = skew = np.ones(len(WINDOWS))
-    noise = _noise(1.0, spread, skew)
-    for _ in range(8):
-        active = find_active(np.where(missing, np.float32(1), cells), noise) | missing
+    missing = np.isinf(tiles.ravel())
+    cells = np.where(missing, np.float32(1), tiles.ravel())
+    white = np.ones((2, len(WINDOWS)))
+    noise = white_noise()
+    for _ in range(8 if len(cells) else 0):
+        active = find_active(cells, noise)
         active[1:] |= active[:-1]
         active[:-1] |= active[1:]
-        sums = np.where(active, np.float32(np.nan), cells)
-        quiet = cells[~active]
-        if len(quiet) < 2 * ENOUGH_WINDOWS:
-            break
-        mean = max(float(quiet.mean()), 1.0)
-        spread, skew = np.ones((2, len(WINDOWS)))
-        for scale, window in enumerate(WINDOWS):
-            sums = sums[::2] + sums[1::2]
-            energy = sums[~np.isnan(sums)] * (CELL / mean)
-            if len(energy) >= ENOUGH_WINDOWS:
-                energy -= energy.mean()
-                squares = energy * energy
-                variance = float(squares.mean())
-                spread[scale:] = max(variance / window, spread[scale])
-                doubt = 2 * np.sqrt(6 * variance**3 / len(energy))
-                third = float(squares @ energy) / len(energy) - doubt
-                skew[scale:] = max(third / (2 * max(variance, window)), skew[scale], spread[scale])
-            elif scale:  # too few gaps are this long: let the memory grow as it last did
-                growth = spread[scale - 1] / (spread[scale - 2] if scale > 1 else 1)
-                spread[scale:] = spread[scale - 1] * min(growth, 2) ** 0.7
-                skew[scale:] = max(skew[scale], spread[scale])
-        last, noise = noise, _noise(mean, spread, skew)
-        if np.all(noise.thresholds < 1.05 * last.thresholds) or not active.any():
+        quiet = ~(active | missing)
+        count = CELL * max(np.count_nonzero((cells < 3 * noise.mean) & ~missing), 1)
+        if np.count_nonzero(quiet) < 2 * ENOUGH_WINDOWS + count / (16 * CELL):
+            return _noise(noise.mean, white, count)
+        mean = max(float(cells[quiet].mean()), 1.0)
+        shape = _measured_shape(np.where(quiet, cells / np.float32(mean), np.float32(np.nan)))
+        if np.any(_noise(1, shape, count).thresholds > 1.05 * _noise(1, white, count).thresholds):
+            shape = np.minimum(shape, _gaussian_shape(samples, quiet))
+        last, noise = noise, _noise(mean, shape, count)
+        if np.all(noise.thresholds < 1.06 * last.thresholds) or not active.any():
             break
     return noise
 
@@ -83,10 +79,12 @@ def find_active(cells: FloatArray, noise: Noise) -> BoolArray:
         sums = halves[:-1] + halves[1:]
         hits = np.flatnonzero(sums > np.float32(threshold * window / CELL))
         found.append(hits)
-        if len(hits):
-            halves = halves.copy() if halves is cells else halves
-            halves[hits] = halves[hits + 1] = noise.mean * window / (2 * CELL)
-        halves = halves[::2] + halves[1::2]
+        covered = np.concatenate([hits, hits + 1])
+        kept, pairs = halves[covered], covered & ~1
+        halves[covered] = noise.mean * window / (2 * CELL)
+        sums[pairs] = halves[pairs] + halves[pairs + 1]
+        halves[covered] = kept
+        halves = sums[::2]
     active = np.zeros(len(cells), bool)
     for scale, hits in enumerate(found):
         blocks = active.reshape(-1, 1 << scale)
@@ -94,7 +92,50 @@ def find_active(cells: FloatArray, noise: Noise) -> BoolArray:
     return active
 
 
-def _noise(mean: float, spread: FloatArray, skew: FloatArray) -> Noise:
-    """Laurent and Massart's bound (2000, lemma 1) on a weighted sum of exponential variables."""
+def _measured_shape(cells: FloatArray) -> FloatArray:
+    """Spread and skew for each window, from cells of unit mean that are NaN around pulses."""
+    spread, skew = shape = np.ones((2, len(WINDOWS)))
+    for scale, window in enumerate(WINDOWS):
+        cells = cells[::2] + cells[1::2]
+        energy = cells[~np.isnan(cells)] * CELL
+        if len(energy) >= ENOUGH_WINDOWS:
+            energy -= energy.mean()
+            squares = energy * energy
+            variance = float(squares.mean())
+            spread[scale:] = max(variance / window, spread[scale])
+            doubt = 2 * np.sqrt(6 * variance**3 / len(energy))
+            third = float(squares @ energy) / len(energy) - doubt
+            skew[scale:] = max(third / (2 * max(variance, window)), skew[scale], spread[scale])
+        else:  # too few gaps are this long: suppose the worst
+            shape[:, scale:] = 2 * shape[:, scale - 1 : scale] if scale else window
+    return shape
+
+
+def _gaussian_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
+    """The most spread and skew that the autocorrelation of the quiet samples allows.
+
+    Traces of weak pulses inflate the measured shape, which would then hide the pulses themselves,
+    but they hardly show here. Steady tones add no spread: they are the part that never decays.
+    """
+    rows = slice(None, None, -(-len(samples) // CORRELATION_TILES))
+    mask = quiet.reshape(len(samples), -1)[rows].repeat(CELL, axis=1).astype(np.float32)
+    spectra = np.fft.fft([samples[rows] * mask, mask])
+    products, pairs = np.abs(np.fft.ifft(power_of(spectra).sum(axis=1)))[:, : TILE // 2]
+    if not products[0]:
+        return np.ones((2, len(WINDOWS)))
+    squared = (products / np.maximum(pairs, pairs[0] / 4) * pairs[0] / products[0]) ** 2
+    lasting = squared[TILE // 4 :]
+    lags = np.arange(1, WINDOWS[-1])
+    weights = 2 * np.maximum(1 - lags / WINDOWS[:, None], 0)
+    decaying = squared[lags] - lasting.mean()
+    spread = np.maximum(1 + 1.2 * weights @ decaying, 1)
+    skew = 1 + weights @ np.sqrt(decaying * (decaying > 6 * lasting.std()))
+    return np.array([spread, np.maximum(skew, spread)])
+
+
+def _noise(mean: float, shape: FloatArray, samples: float) -> Noise:
+    """Laurent and Massart's tail bound (2000, lemma 1), for a mean taken over `samples`."""
+    spread, skew = shape
     excess = np.sqrt(2 * SURPRISE * spread / WINDOWS) + SURPRISE * skew / WINDOWS
-    return Noise(mean, FLOOR_ERROR * mean * (1 + excess), float(spread[-3]))
+    allowance = FLOOR_ERROR + 3 / np.sqrt(samples)
+    return Noise(mean, allowance * mean * (1 + excess), float(spread[-3]))

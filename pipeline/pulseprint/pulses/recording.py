@@ -114,5 +114,6 @@ def _analytic(padded: Array) -> ComplexArray:
     taps = (2 / (np.pi * lags) * np.kaiser(len(lags), 6)).astype(np.float32)
     analytic = padded[HILBERT_REACH:-HILBERT_REACH].astype(np.complex64)
     for phase in range(min(2, len(analytic))):
-        analytic.imag[phase::2] = np.convolve(padded[phase::2], taps, "valid")
+        with np.errstate(all="ignore"):
+            analytic.imag[phase::2] = np.convolve(padded[phase::2], taps, "valid")
     return analytic

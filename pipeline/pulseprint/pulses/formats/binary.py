@@ -36,13 +36,18 @@ class Layout:
         return size // self.sample_bytes
 
     def read(self, start: int, stop: int) -> Array:
-        """Shape (samples, channels, parts). Nothing stays mapped, so memory does not grow."""
-        count = (stop - start) * self.channels * self.parts
-        offset = self.offset + start * self.sample_bytes
-        numbers = np.fromfile(self.path, self.dtype, count, offset=offset)
-        if len(numbers) < count:
+        """Shape (samples, channels, parts). Only this stretch is mapped, and only while used."""
+        if self.path.stat().st_size < self.offset + stop * self.sample_bytes:
             raise InputError(self.path, f"is truncated: it ends before sample {stop:,}")
-        return numbers.reshape(-1, self.channels, self.parts)
+        if stop == start:
+            return np.empty((0, self.channels, self.parts), self.dtype)
+        offset, shape = (
+            self.offset + start * self.sample_bytes,
+            (stop - start, self.channels, self.parts),
+        )
+        return np.require(
+            np.asarray(np.memmap(self.path, self.dtype, "r", offset, shape)), None, "A"
+        )
 
     def recording(self, size: int, sample_rate_hz: float = np.nan) -> Recording:
         """All of the next `size` bytes as one capture."""
