@@ -28,16 +28,14 @@ from stonesoup.updater.kalman import KalmanUpdater
 
 from benchmarks.harness import Case
 from pulseprint.experiments.fusion_studies.scoring import gospa
-from pulseprint.experiments.fusion_studies.waters import SHIPS, library
+from pulseprint.experiments.fusion_studies.waters import CUTOFF_M, RADAR, RADIUS_M, SHIPS, library
 from pulseprint.fusion.batch import fuse
 from pulseprint.simulation.randomness import generator
 from pulseprint.simulation.scenes.fleet import draw_fleet
 from pulseprint.simulation.scenes.paths import Paths
-from pulseprint.simulation.scenes.sensors import Radar, radar_plots
+from pulseprint.simulation.scenes.sensors import radar_plots
 from pulseprint.tracking.conversion import unbiased_conversion
 
-RADAR = Radar(clutter=50)
-CUTOFF_M = 200.0
 EPOCH = datetime(2000, 1, 1)
 
 
@@ -45,10 +43,10 @@ EPOCH = datetime(2000, 1, 1)
 class Tuning:
     """Stone Soup's settings: the best GOSPA of a coordinate search on other seeds."""
 
-    process_noise: float = 3.0
-    gate: float = 4.0
+    process_noise: float = 1.5
+    gate: float = 3.5
     confirm_after: int = 3
-    drop_after: int = 4
+    drop_after: int = 3
     drop_tentative_after: int = 2
 
 
@@ -76,7 +74,7 @@ class TreeGatedNeighbour(GNNWith2DAssignment):
 def scene(targets: int, scans: int, seed: int = 0) -> tuple[Paths, pd.DataFrame]:
     """Manoeuvring ships, seen with 90% detection and 50 clutter plots a scan."""
     rng = generator(seed, "tracker", targets)
-    paths = draw_fleet(rng, SHIPS, targets, 10_000, scans * RADAR.period_s).paths
+    paths = draw_fleet(rng, SHIPS, targets, RADIUS_M, scans * RADAR.period_s).paths
     return paths, radar_plots(rng, paths, RADAR).drop(columns="target")
 
 

@@ -35,7 +35,7 @@ class Channel:
 
     def trust(self) -> FloatArray:
         """The probability that the channel's evidence has to do with the track."""
-        return self.reliability * np.tanh(self.resolved / 2)
+        return self.reliability * np.tanh(self.resolved)
 
     def log_likelihood(self, prior: FloatArray) -> FloatArray:
         """Of each value: n correlated reports are worth n / (1 + (n - 1) ρ), if trusted."""

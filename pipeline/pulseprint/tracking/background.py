@@ -5,10 +5,10 @@ from collections import deque
 import numpy as np
 from scipy.spatial import KDTree
 
-from pulseprint.files.arrays import FloatArray
+from pulseprint.files.arrays import FloatArray, IntArray
 
-NEIGHBOURS = 16  # of a plot, whose spread gives the density of clutter there
-REMEMBERED_PLOTS, REMEMBERED_SCANS = 1000, 100
+NEIGHBOURS = 12  # of a plot, whose spread gives the density of clutter there
+REMEMBERED_PLOTS, REMEMBERED_SCANS = 500, 100
 SMALLEST_AREA_M2 = 1e7  # assumed to be watched, while too few plots have shown it
 ARRIVALS = 0.1  # new targets a scan
 PRESENT_AT_START = 0.15  # the share of the first scan's plots that is expected to be targets
@@ -54,15 +54,16 @@ class Background:
             self.patience_s = PATIENCE_SCANS * self._interval_s + gap
         self._time = time
 
-    def density(self, plots: FloatArray) -> FloatArray:
-        """Plots of no track, a scan and square metre, around each of `plots`."""
+    def density(self, plots: FloatArray, wanted: IntArray) -> FloatArray:
+        """Plots of no track, a scan and square metre, around the `wanted` ones of a scan's."""
         strays = np.concatenate(self._strays) if self._strays else plots
         scans = max(len(self._strays), 1)
         if len(strays) <= NEIGHBOURS:
             area = np.ptp(np.concatenate([strays, plots]), axis=0).max() ** 2
-            return np.full(len(plots), (len(strays) + 1) / scans / max(area, SMALLEST_AREA_M2))
-        tree = KDTree(strays, balanced_tree=False, compact_nodes=False)
-        reach = tree.query(plots, [NEIGHBOURS])[0][:, 0]
+            return np.full(len(wanted), (len(strays) + 1) / scans / max(area, SMALLEST_AREA_M2))
+        tree = KDTree(strays, leafsize=32, balanced_tree=False, compact_nodes=False)
+        distinct, repeats = np.unique(wanted, return_inverse=True)
+        reach = tree.query(plots[distinct], [NEIGHBOURS])[0][repeats, 0]
         return (NEIGHBOURS - 1) / (scans * np.pi * (reach**2 + 1))
 
     def end_scan(self, strays: FloatArray, hits: float, looks: float) -> None:

@@ -5,19 +5,20 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray
 from pulseprint.tracking.imm import VELOCITY
 
-CORRELATED_UPDATES = 10  # how many successive estimates are worth one independent one
+CORRELATED_UPDATES = 4  # how many successive estimates are worth one independent one
 
 
 def speed_estimate(mean: FloatArray, covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Speed and its variance, from states (n, 6) and covariances (n, 6, 6).
 
-    Error across the heading lengthens a velocity vector, so that much is taken off its square.
+    Error across the heading lengthens a velocity vector. Only half of its variance is taken off
+    the square, since an IMM allows for manoeuvres that most targets are not making.
     """
     velocity, spread = mean[:, VELOCITY], covariance[:, VELOCITY, VELOCITY]
     square = (velocity**2).sum(axis=1)
     along = np.einsum("ni,nij,nj->n", velocity, spread, velocity) / (square + 1e-12)
     across = spread[:, 0, 0] + spread[:, 1, 1] - along
-    return np.sqrt(np.maximum(square - across, 0)), along + across**2 / (2 * (square + across))
+    return np.sqrt(np.maximum(square - across / 2, 0)), along + across**2 / (2 * (square + across))
 
 
 def speed_sums(speed: FloatArray, variance: FloatArray) -> FloatArray:

@@ -20,8 +20,9 @@ from pulseprint.tracking.tracks import Scan, Tracks
 LEAST_HITS = 3
 MOST_EVIDENCE_A_PLOT = 6.0  # nats between motions, since the plot may be another's
 PRUNING = 0.04  # a tentative track ends below this share of a new one's existence
-# New tracks: the spread of velocity over the top speed, and the share of new targets.
-BIRTHS = ((0.5, 0.9), (3.0, 0.1))
+# A new target is probably as fast as the classes are, but may be much faster than any.
+BIRTH_SPEEDS = np.array([0.5, 3.0])  # the spread of its velocity, over the top speed
+BIRTH_SHARES = np.array([0.9, 0.1])
 
 # The likelihood ratio of plots' features, given confirmed tracks' rows and the plots' indices.
 Affinity = Callable[[IntArray, IntArray], FloatArray]
@@ -68,7 +69,7 @@ class Tracker:
 
         rows, plots = self._candidates(tracks, scan)
         children, likelihood = _continued(tracks, rows, scan, plots)
-        weights = (seen / unseen)[rows] * likelihood / background.density(scan.plots)[plots]
+        weights = (seen / unseen)[rows] * likelihood / background.density(scan.plots, plots)
         firm = rows < settled
         if affinity:
             weights[firm] *= affinity(rows[firm], plots[firm])
@@ -99,11 +100,8 @@ class Tracker:
         confirmed = np.concatenate([successors[kept], hopefuls[proven[hopefuls]]])
         share = background.target_share
         alive = watched & ~proven & (pool.existence > PRUNING * share)
-        births = [
-            self._started(scan, unexplained * part * share, spread, PRUNING * share)
-            for spread, part in BIRTHS
-        ]
-        self.tentative = Tracks.joined([pool.take(hopefuls[alive[hopefuls]]), *births])
+        births = self._started(scan, unexplained, share)
+        self.tentative = Tracks.joined([pool.take(hopefuls[alive[hopefuls]]), births])
         self._confirm(pool.take(confirmed))
 
         looked = np.flatnonzero(covered[:settled])
@@ -132,17 +130,16 @@ class Tracker:
         spreads = covariance[:, POSITION, POSITION] + half_path[:, :, None] * half_path[:, None] / 9
         return gate(mean[:, POSITION] - half_path, spreads, scan.plots, scan.noises)
 
-    def _started(
-        self, scan: Scan, existence: FloatArray, spread: float, least: float = 0.0
-    ) -> Tracks:
-        """A new track at each plot whose `existence` is above `least`."""
-        at = np.flatnonzero(existence > least)
+    def _started(self, scan: Scan, unexplained: FloatArray, target_share: float) -> Tracks:
+        """New tracks at each plot, given the probability that no track explains it."""
+        at, kind = np.nonzero(unexplained[:, None] * BIRTH_SHARES > PRUNING)
+        speeds = BIRTH_SPEEDS[kind] * self._top_speed
         own = np.arange(len(self.backgrounds)) == scan.sensor
         return Tracks(
-            ImmBank.start(self._table, scan.plots[at], scan.noises[at], spread * self._top_speed),
+            ImmBank.start(self._table, scan.plots[at], scan.noises[at], speeds),
             number=np.zeros(len(at), dtype=int),
             time=scan.times[at],
-            existence=existence[at],
+            existence=unexplained[at] * BIRTH_SHARES[kind] * target_share,
             hits=np.tile(own.astype(int), (len(at), 1)),
             last_hit=np.where(own, scan.times[at, None], -np.inf),
             motion=np.zeros((len(at), len(self._table.starts) - 1)),

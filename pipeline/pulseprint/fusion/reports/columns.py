@@ -65,8 +65,15 @@ def heading_of(sensor: Sensor, name: str) -> str:
 
 def table_of(source: str, columns: Mapping[Any, Sequence[Any]] | pd.DataFrame, row: int) -> Table:
     """Values in memory as a table whose rows count from `row`, to be read as a file would be."""
-    cells = [np.array([_cell(v) for v in values], dtype=object) for _, values in columns.items()]
+    cells = [np.array(_cells(values), dtype=object) for _, values in columns.items()]
     return Table(source, Sheet([str(name) for name in columns], cells, row))
+
+
+def _cells(values: Sequence[Any] | pd.Series) -> list[str]:
+    if isinstance(values, pd.Series) and values.dtype == float and not values.hasnans:
+        codes, distinct = pd.factorize(values.to_numpy())
+        return np.array(list(map(repr, distinct.tolist())), dtype=object)[codes].tolist()
+    return [_cell(value) for value in values]
 
 
 def _cell(value: Any) -> str:
