@@ -5,7 +5,7 @@ from typing import Any
 
 from pulseprint.simulation.field.emitters import Emitter, draw_emitters
 
-CLASSES = {  # the mean and spread between ships, which overlap so that neither one settles the class
+CLASSES = {  # means and spreads between ships, which overlap so that neither settles the class
     "ferry": {"speed": (9.5, 2.0), "length": (70.0, 15.0)},
     "patrol": {"speed": (12.0, 2.5), "length": (45.0, 10.0)},
     "trawler": {"speed": (6.0, 1.5), "length": (35.0, 10.0)},

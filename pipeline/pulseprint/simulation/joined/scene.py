@@ -105,15 +105,19 @@ def _draw_ships(register: Register, seed: int, number: int, rng: np.random.Gener
 
 
 def _draw_paths(speeds: FloatArray, crossing: tuple[int, int], rng: np.random.Generator) -> Paths:
-    """Manoeuvring ships, each placed by where it is at half time."""
+    """Manoeuvring ships, each placed and turned by its position and course at half time."""
     count, (first, second) = len(speeds), crossing
-    sides, courses = rng.uniform(0, 2 * np.pi, (2, count))
-    angle = np.radians(rng.uniform(*CROSSING_ANGLES_DEG))
-    courses[second] = courses[first] + rng.choice([-1, 1]) * angle
-    places = rng.uniform(*RANGES_M, (count, 1)) * np.c_[np.sin(sides), np.cos(sides)]
-    places[second] = places[first] + rng.normal(0, MISS_M, 2)
-    free = manoeuvring(rng, np.zeros((count, 2)), courses, speeds, DURATION_S, TURN_RATE_DEG_S)
-    return Paths(free.times, free.positions + places - free.at(DURATION_S / 2, np.arange(count)))
+    courses = np.exp(2j * np.pi * rng.random(count))  # positions and courses are x + jy here
+    angle = rng.choice([-1, 1]) * np.radians(rng.uniform(*CROSSING_ANGLES_DEG))
+    courses[second] = courses[first] * np.exp(1j * angle)
+    places = rng.uniform(*RANGES_M, count) * np.exp(2j * np.pi * rng.random(count))
+    places[second] = places[first] + complex(*rng.normal(0, MISS_M, 2))
+    starts = np.zeros((count, 2))
+    free = manoeuvring(rng, starts, np.zeros(count), speeds, DURATION_S, TURN_RATE_DEG_S)
+    wakes, half = free.positions @ [1, 1j], len(free.times) // 2
+    wakes = wakes - wakes[half]
+    placed = places + wakes * courses * np.exp(-1j * np.angle(wakes[half + 1]))
+    return Paths(free.times, np.stack([placed.real, placed.imag], axis=-1))
 
 
 def _trains(
