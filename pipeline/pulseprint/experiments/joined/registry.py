@@ -1,0 +1,5 @@
+"""The joined study, and the trained model that it needs."""
+
+STUDIES: dict[str, str] = {"joined": "pulseprint.experiments.joined.study"}
+MODELS: dict[str, str] = {"ship_radars": "pulseprint.experiments.joined.relation_model"}
+NEEDS: dict[str, tuple[str, ...]] = {"joined": ("ship_radars",)}

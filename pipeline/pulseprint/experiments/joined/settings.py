@@ -1,0 +1,15 @@
+"""Sizes of the joined study."""
+
+from typing import Any
+
+from pydantic import Field
+
+from pulseprint.files.settings import Settings
+
+
+class JoinedSettings(Settings):
+    seed: int = Field(0, ge=0)  # draws the reported ships and scenes: develop on another
+    scenes: int = Field(200, ge=1)
+    enrolment_recordings: int = Field(3, ge=2)  # of each radar in each enrolment mode
+    enrolment_pulses: int = Field(16, ge=1)  # in each of them
+    relation_net: dict[str, Any] = Field(default_factory=dict)  # overrides of its defaults
