@@ -1,11 +1,12 @@
 """The `pulseprint` command: one module a subcommand, each importing its work only when it runs."""
 
-import sys
+import atexit
+import gc
 from importlib import import_module
 
 import typer
 
-from pulseprint.files.errors import InputError
+from pulseprint.files.errors import plain_errors
 
 COMMANDS = ("init", "simulate", "pulses", "enroll", "identify", "library")
 COMMANDS += ("learn-classes", "classify", "fuse")
@@ -30,7 +31,7 @@ def _group() -> None:
 
 def main() -> None:
     """Run the command. Bad input ends with one line on standard error and exit status 1."""
-    try:
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)  # nor is a last collection worth waiting for
+    with plain_errors():
         app()
-    except InputError as error:
-        sys.exit(f"error: {error}")

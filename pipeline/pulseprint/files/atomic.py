@@ -30,6 +30,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise InputError(path, f"cannot be written: {cause}") from error
 
 
+def final_name(partial: Path) -> str:
+    """The name that a path from `atomic_path` will get."""
+    return partial.name.removeprefix(PARTIAL_PREFIX).partition("-")[2]
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_path(path) as partial:

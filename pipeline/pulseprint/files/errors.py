@@ -1,5 +1,8 @@
 """The one error that stands for bad input."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -13,3 +16,17 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.cause}"
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End the process on bad input, with the message alone and exit status 1."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"error: {error}")
+
+
+def damaged(artifact: str | PathLike[str], error: Exception) -> InputError:
+    """The error for one of the workflow's own files that cannot be read back."""
+    return InputError(artifact, f"is damaged ({error}); delete it and run the workflow again")

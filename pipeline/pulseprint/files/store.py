@@ -11,10 +11,9 @@ import numpy as np
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.atomic import atomic_path
-from pulseprint.files.errors import InputError
+from pulseprint.files.errors import InputError, damaged
 
 FORMAT_VERSION = 1
-REMEDY = "delete it and run the workflow again"
 
 
 def _checksum(array: Array) -> int:
@@ -53,5 +52,5 @@ def read_arrays(path: Path, wanted: Callable[[str], bool] = lambda _: True) -> d
     except FileNotFoundError:
         raise InputError(path, "no such file") from None
     except (OSError, KeyError, ValueError, RuntimeError) as error:
-        raise InputError(path, f"is damaged ({error}); {REMEDY}") from error
+        raise damaged(path, error) from error
     return arrays

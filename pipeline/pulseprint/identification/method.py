@@ -14,9 +14,9 @@ class Method(Protocol):
 
     Three members are optional:
 
-    - `features(pulses) -> array`, a row a pulse, needs no model. The workflow caches it, and
-      hands it back as `pulses.features`. Such a method must work from `pulses.features` alone
-      where that is set: the samples are then left on disk.
+    - `features(pulses) -> array`, a row a pulse, needs no model. With `features: true` in
+      the method's entry the workflow caches it, and hands it back as `pulses.features`, in place
+      of the samples.
     - `episodic = True` asks for a new library in each test episode, enrolled from that episode's
       few support pulses. Other methods enrol once, from all training and validation pulses.
     - `embed(model, pulses) -> array`, a row a pulse, is computed once ahead of all episodes, and

@@ -1,7 +1,7 @@
 """Shards: the labelled pulses of one case and SNR, or of one manifest, in an HDF5 file."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from pulseprint.pulses.batch import Labels, Pulses
 Part = Literal["known", "test"]
 """`known` holds the training and validation pulses."""
 PARTS: tuple[Part, ...] = ("known", "test")
+MOST_JOINED_BYTES = 2**29
 Shard = Mapping[Part, tuple[Pulses, Labels]]
 
 
@@ -41,6 +42,30 @@ def load_shard(path: str | Path, part: Part = "known") -> tuple[Pulses, Labels]:
         arrays.get("features"),
     )
     return pulses, Labels(*(arrays[field.name] for field in fields(Labels)))
+
+
+def load_known(paths: Sequence[Path]) -> tuple[Pulses, Labels]:
+    """The `known` pulses of several shards.
+
+    Beyond a cell's own two shards, each is thinned evenly so that together they fit in
+    `MOST_JOINED_BYTES`. Memory then does not grow with the number of shards.
+    """
+    parts = []
+    for path in paths:
+        pulses, labels = load_shard(path)
+        size = (pulses.samples if pulses.features is None else pulses.features).nbytes
+        if len(paths) > 2 and (stride := -(-size * len(paths) // MOST_JOINED_BYTES)) > 1:
+            every = np.arange(0, len(pulses), stride)
+            pulses, labels = pulses.take(every), labels.take(every)
+        parts.append((pulses, labels))
+    if len(parts) == 1:
+        return parts[0]
+    return Pulses.concatenate([p for p, _ in parts]), Labels.concatenate([lab for _, lab in parts])
+
+
+def standing_alone(pulses: Pulses) -> Pulses:
+    """Test pulses each get a recording id of their own, since a shared id gives the label away."""
+    return replace(pulses, recording=-1 - np.arange(len(pulses)))
 
 
 def described(pulses: Pulses, features: Any) -> Pulses:

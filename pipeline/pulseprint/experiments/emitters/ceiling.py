@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from pulseprint.experiments.emitters.simulated import mode_name
 from pulseprint.files.arrays import FloatArray, TextArray
 from pulseprint.pulses.batch import Pulses
 from pulseprint.simulation.lab.receiver import clean_pulse, delayed
-from pulseprint.simulation.lab.settings import Case, SimulationSettings
+from pulseprint.simulation.lab.settings import Case, SimulationSettings, mode_name
 
 DELAYS_PER_SAMPLE = 32
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.episodes import balanced_batches
 from pulseprint.identification.method import Model
-from pulseprint.identification.networks.layers import FILTERS, FeatureExtractor
+from pulseprint.identification.networks.layers import FeatureExtractor, dense
 from pulseprint.identification.networks.runtime import (
     choose_device,
     in_batches,
@@ -34,10 +34,10 @@ HIDDEN_UNITS = 128
 class Classifier(EpisodicNetwork):
     """The paper's Figure 10."""
 
-    def __init__(self, window: int, emitters: int) -> None:
+    def __init__(self, settings: CnnSettings, emitters: int) -> None:
         super().__init__()
         self.extractor = FeatureExtractor()
-        self.hidden = nn.Linear(window // 4 * FILTERS, HIDDEN_UNITS)
+        self.hidden = dense(settings.length // 4, HIDDEN_UNITS, not settings.as_published)
         self.output = nn.Linear(HIDDEN_UNITS, emitters)
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -65,8 +65,8 @@ class Cnn:
     def train(self, pulses: Pulses, labels: Labels) -> Model:
         settings, rng = self.settings, np.random.default_rng([self.settings.seed, 1])
         torch.manual_seed(settings.seed)
-        network = Classifier(settings.window, len(labels.names))
-        windows = network_input(pulses, settings.window, self.device)
+        network = Classifier(settings, len(labels.names))
+        windows = network_input(pulses, settings, self.device)
         size = settings.pulses_per_emitter
         batches = np.concatenate(
             [
@@ -84,9 +84,9 @@ class Cnn:
     def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> Classifier:
         if not np.array_equal(labels.names, model["names"]):
             raise ValueError("the CNN knows only the emitters that it was trained on")
-        return restored(Classifier(self.settings.window, len(labels.names)), model, self.device)
+        return restored(Classifier(self.settings, len(labels.names)), model, self.device)
 
     def score(self, library: Classifier, pulses: Pulses) -> FloatArray:
         """Logits of the class probabilities."""
-        windows = network_input(pulses, self.settings.window, self.device)
+        windows = network_input(pulses, self.settings, self.device)
         return in_batches(library, windows).cpu().numpy()

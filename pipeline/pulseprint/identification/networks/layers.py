@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 FILTERS = 32
+AVERAGING_GAIN = 5.0
 _keep_where_positive = torch.ops.aten.threshold_backward
 
 
@@ -132,6 +133,20 @@ class PairBlock(Block):
             scale, shift = self.affine(self.running_mean, self.running_var)
         scale, shift = scale.to(first.dtype), shift.to(first.dtype)
         return torch.addcmul(shift, first, scale), second * scale
+
+
+def dense(length: int, units: int, averaging: bool) -> nn.Linear:
+    """The first fully connected layer, on flattened feature maps of that length.
+
+    With `averaging`, each unit starts as a contrast of channels averaged along the pulse. What
+    tells emitters apart is faint at any one place, and random weights bury it in noise.
+    """
+    layer = nn.Linear(length * FILTERS, units)
+    if averaging:
+        contrast = torch.randn(units, FILTERS)
+        contrast -= contrast.mean(1, keepdim=True)
+        layer.weight.data = contrast.repeat(1, length) * (AVERAGING_GAIN / FILTERS**0.5 / length)
+    return layer
 
 
 class FeatureExtractor(nn.Module):

@@ -14,10 +14,10 @@ from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.episodes import balanced_batches, relation_episodes, shots
 from pulseprint.identification.method import Model
 from pulseprint.identification.networks.layers import (
-    FILTERS,
     Block,
     FeatureExtractor,
     PairBlock,
+    dense,
     pool_relu,
 )
 from pulseprint.identification.networks.runtime import (
@@ -44,14 +44,14 @@ class RelationNetwork(EpisodicNetwork):
     """The paper's Figure 9.
 
     Unless `as_published`, the eight hidden units leak and the output starts at the share of pairs
-    that match. Without these, the first steps push every score down and can kill all eight.
+    that match. Otherwise the first steps push every score down, and can kill all eight.
     """
 
     def __init__(self, settings: RelationSettings) -> None:
         super().__init__()
         self.extractor = FeatureExtractor()
         self.pair_block, self.block = PairBlock(), Block()
-        self.hidden = nn.Linear(settings.window // 16 * FILTERS, HIDDEN_UNITS)
+        self.hidden = dense(settings.length // 16, HIDDEN_UNITS, not settings.as_published)
         self.output = nn.Linear(HIDDEN_UNITS, 1)
         self.leak = 0.0 if settings.as_published else LEAK
         if not settings.as_published:
@@ -121,7 +121,7 @@ class RelationNet:
     def train(self, pulses: Pulses, labels: Labels) -> Model:
         torch.manual_seed(self.settings.seed)
         network = RelationNetwork(self.settings)
-        windows = network_input(pulses, self.settings.window, self.device)
+        windows = network_input(pulses, self.settings, self.device)
         trainer = Trainer(network, windows, self.episodes(pulses, labels), self.settings)
         rng = np.random.default_rng([self.settings.seed, 2])
         heard = labels.reference & ~labels.validation
@@ -137,7 +137,7 @@ class RelationNet:
         return trainer.fit(validate, self.checkpoint)
 
     def embed(self, model: Model, pulses: Pulses) -> FloatArray:
-        windows = network_input(pulses, self.settings.window, self.device)
+        windows = network_input(pulses, self.settings, self.device)
         return in_batches(self._network(model).embed, windows).cpu().numpy()
 
     def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> Support:
@@ -149,7 +149,7 @@ class RelationNet:
         """Logits of the relation scores."""
         network, classes = library.network, library.classes
         if pulses.features is None:
-            windows = network_input(pulses, self.settings.window, self.device)
+            windows = network_input(pulses, self.settings, self.device)
             return _scores(network, classes, windows).cpu().numpy()
         halves = torch.from_numpy(pulses.features[:, 1]).to(self.device)
         scores = in_batches(lambda few: network.relate(classes, few), halves, len(classes))

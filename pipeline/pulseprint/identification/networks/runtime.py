@@ -6,13 +6,16 @@ from typing import TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pulseprint.files.arrays import Array
 from pulseprint.identification.method import Model
+from pulseprint.identification.networks.settings import NetworkSettings
 from pulseprint.pulses.batch import Pulses
 
 Network = TypeVar("Network", bound=nn.Module)
 
+TINY = 1e-30
 WEIGHTS = "weights/"
 WARM_UP_CALLS = 3
 CPU_BATCH_SAMPLES, GPU_BATCH_SAMPLES = 2**15, 2**21  # the CPU's keeps feature maps in cache
@@ -24,14 +27,31 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def network_input(pulses: Pulses, window: int, device: torch.device) -> Tensor:
-    """Shape (pulses, window, 2): I and Q, with each window scaled to unit mean square."""
-    iq = torch.view_as_real(torch.from_numpy(pulses.windows(window))).to(device)
-    norm = torch.linalg.vector_norm(iq, dim=(1, 2), keepdim=True)
-    return iq * ((2 * window) ** 0.5 / norm.clamp_min(1e-30))
+def network_input(pulses: Pulses, settings: NetworkSettings, device: torch.device) -> Tensor:
+    """Shape (pulses, length, 2), from windows scaled to a mean square of one in I and in Q.
+
+    The channels are the envelope, and the phase step about its mean weighted by the envelope.
+    Neither depends on carrier phase. With `as_published` they are I and Q themselves.
+    """
+
+    def channels(iq: Tensor) -> Tensor:
+        norm = torch.linalg.vector_norm(iq, dim=(1, 2), keepdim=True)
+        iq = iq * ((2 * settings.window) ** 0.5 / norm.clamp_min(TINY))
+        iq = functional.pad(iq, (0, 0, 0, settings.length - settings.window))
+        if settings.as_published:
+            return iq
+        samples = torch.view_as_complex(iq)
+        steps = samples * samples.roll(1, 1).conj()
+        steps *= steps.sum(1, keepdim=True).sgn().conj()
+        envelope = (samples.real.square() + samples.imag.square()).sqrt()
+        weight = (envelope * envelope.roll(1, 1) + TINY).rsqrt()
+        return torch.stack([envelope, steps.imag * weight], dim=2)
+
+    windows = torch.view_as_real(torch.from_numpy(pulses.windows(settings.window)))
+    return in_batches(channels, windows.to(device))
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def in_batches(function: Callable[[Tensor], Tensor], windows: Tensor, copies: int = 1) -> Tensor:
     """Apply `function`, which makes about `copies` maps of each window, to a few at a time."""
     samples = GPU_BATCH_SAMPLES if windows.is_cuda else CPU_BATCH_SAMPLES

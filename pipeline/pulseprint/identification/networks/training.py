@@ -18,13 +18,16 @@ from pulseprint.identification.networks.settings import NetworkSettings
 from pulseprint.pulses.batch import Labels
 
 PUBLISHED_LEARNING_RATE = 0.01
+DENSE_RATE_SHARE = 0.02
 WARM_UP_EPISODES = 50
-MOST_VALIDATION_PULSES = 500
+MOST_VALIDATION_PULSES = 1000
 CHECKPOINT_EVERY_S = 15.0
 COLLAPSED_GAIN = 0.1  # a run has collapsed if its loss is not this far below that of guessing
 
 
 class EpisodicNetwork(nn.Module, ABC):
+    hidden: nn.Linear
+
     @abstractmethod
     def loss(self, episode: Tensor) -> Tensor:
         """The loss of one episode's windows. Where a window stands in it gives its label."""
@@ -34,12 +37,23 @@ class EpisodicNetwork(nn.Module, ABC):
         """The loss of a network that ignores its input, on episodes of that shape."""
 
 
+def parameter_groups(network: EpisodicNetwork) -> tuple[list[Tensor], list[Tensor]]:
+    """Everything else, then the weights of the wide dense layer."""
+    wide = network.hidden.weight
+    return [each for each in network.parameters() if each is not wide], [wide]
+
+
 def learning_rates(settings: NetworkSettings, count: int) -> FloatArray:
-    episode = np.arange(count)
+    """Shape (episodes, 2): the rate of each parameter group.
+
+    Adam moves every weight by about the rate, so a unit with thousands of inputs needs a lower one.
+    """
+    episode = np.arange(count)[:, None]
     halving = 0.5 ** (episode // settings.halve_every)
     if settings.as_published:
-        return PUBLISHED_LEARNING_RATE * halving
-    return settings.learning_rate * halving * np.minimum((episode + 1) / WARM_UP_EPISODES, 1)
+        return PUBLISHED_LEARNING_RATE * halving * [1, 1]
+    warming = np.minimum((episode + 1) / WARM_UP_EPISODES, 1)
+    return settings.learning_rate * halving * warming * [1, DENSE_RATE_SHARE]
 
 
 def validation_pulses(labels: Labels) -> IntArray:
@@ -60,23 +74,21 @@ class Trainer:
     ) -> None:
         device = windows.device
         self.network, self.windows, self.settings = network.to(device), windows, settings
-        # Carrier phase says nothing, so each use of a pulse gets a fresh one.
-        angles = np.random.default_rng(settings.seed).random(episodes.shape, np.float32)
-        angles *= 0 if settings.as_published else 2 * np.pi
-        self.rotations = torch.as_tensor(np.exp(1j * angles), device=device)
         self.episodes = torch.as_tensor(episodes, device=device)
         self.rates = torch.tensor(learning_rates(settings, len(episodes))).float().to(device)
         self.losses = torch.zeros(len(episodes), device=device)
         self.cursor = torch.zeros(1, dtype=torch.long, device=device)
-        self.rate = torch.zeros((), device=device)
+        self.rate = torch.zeros(2, device=device)
+        groups = zip(parameter_groups(network), self.rate, strict=True)
         self.optimiser = torch.optim.Adam(
-            network.parameters(), lr=self.rate, fused=True, capturable=windows.is_cuda
+            [{"params": parameters, "lr": rate} for parameters, rate in groups],
+            fused=True,
+            capturable=windows.is_cuda,
         )
         self._advance = replayed(self._step, device)
 
     def _step(self) -> None:
-        pulses = torch.view_as_complex(self.windows)[self.episodes[self.cursor][0]]
-        episode = torch.view_as_real(pulses * self.rotations[self.cursor][0, ..., None])
+        episode = self.windows[self.episodes[self.cursor][0]]
         self.rate.copy_(self.rates[self.cursor][0])
         self.optimiser.zero_grad()
         with torch.autocast("cuda", torch.bfloat16, enabled=episode.is_cuda, cache_enabled=False):
@@ -94,17 +106,15 @@ class Trainer:
 
     def state(self) -> Model:
         state = to_arrays(self.network.state_dict(), "current/")
-        for index, moments in self.optimiser.state_dict()["state"].items():
-            state |= to_arrays(moments, f"adam/{index}/")
+        for name, parameter in self.network.named_parameters():
+            state |= to_arrays(self.optimiser.state[parameter], f"adam/{name}/")
         return state | to_arrays({"cursor": self.cursor, "losses": self.losses}, "progress/")
 
     def resume(self, state: Model) -> None:
         self.network.load_state_dict(from_arrays(state, "current/"))
-        saved = self.optimiser.state_dict()
-        indices = saved["param_groups"][0]["params"]
-        saved["state"] = {index: from_arrays(state, f"adam/{index}/") for index in indices}
-        self.optimiser.load_state_dict(saved)
-        self.optimiser.param_groups[0]["lr"] = self.rate
+        for name, parameter in self.network.named_parameters():
+            moments = from_arrays(state, f"adam/{name}/").items()
+            self.optimiser.state[parameter] = {key: m.to(parameter.device) for key, m in moments}
         for name, tensor in from_arrays(state, "progress/").items():
             getattr(self, name).copy_(tensor)
 

@@ -112,6 +112,10 @@ class Mode(NamedTuple):
     bandwidth_hz: float
 
 
+def mode_name(case: Case, step: int) -> str:
+    return case if case == "constant" else f"{case}:{step}"
+
+
 class ModeSettings(Settings):
     """Step `k` of a case adds `k` steps to each parameter that the case names."""
 
@@ -136,6 +140,11 @@ class ModeSettings(Settings):
                 raise ValueError(f"{first} and {second} overlap in steps {sorted(shared)}")
         return self
 
+    def inside(self, case: Case) -> list[str]:
+        """The test modes within the range of the constant, training and validation modes."""
+        heard = max(*self.train, *self.validation)
+        return sorted({mode_name(case, k) for k in self.test if k < heard or case == "constant"})
+
     def mode(self, case: Case, step: int) -> Mode:
         changed = case.split("+")
         return Mode(
@@ -150,7 +159,7 @@ class SimulationSettings(Settings):
     modes: ModeSettings = ModeSettings()
     chain: ChainSettings = ChainSettings()
     receiver: ReceiverSettings = ReceiverSettings()
-    emitters: tuple[EmitterSettings, ...] = Field(min_length=2, max_length=1000)
+    emitters: tuple[EmitterSettings, ...] = Field(min_length=2, max_length=200)
 
     @property
     def names(self) -> list[str]:

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+CORES ?= 8
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+READY := .venv/.ready
+
+.PHONY: all demo studies test lint bench setup
+
+all: $(READY)
+	.venv/bin/snakemake --cores $(CORES) all
+
+demo: $(READY)
+	.venv/bin/snakemake all --cores $(CORES) --configfile workflow/presets/demo.yaml
+
+studies: $(READY)
+	.venv/bin/snakemake --cores $(CORES) studies
+
+test: lint
+	.venv/bin/pytest -n auto --dist worksteal
+
+lint: $(READY)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/snakefmt --check Snakefile workflow/rules
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: $(READY)
+	.venv/bin/python -m benchmarks.run
+
+setup: $(READY)
+
+# In a download with no .git, DVC is told to work without Git.
+$(READY): pyproject.toml constraints.txt
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,peers]"
+	git rev-parse --git-dir >/dev/null 2>&1 || .venv/bin/dvc config --local core.no_scm true
+	touch $@

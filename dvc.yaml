@@ -1,0 +1,69 @@
+# `dvc repro` runs the Snakefile's stages one by one, and versions what they leave in work/.
+# Snakemake alone decides which jobs rerun. See docs/architecture.md.
+stages:
+  sources:  # DVC cannot see installed code or a manifest's recordings; these lists carry their digests
+    cmd: snakemake --cores 1 --quiet all -- sources
+    always_changed: true
+    outs:
+      - results/${dataset.name}/work/sources: {persist: true}
+  simulate:
+    cmd: snakemake --cores 8 --rerun-incomplete simulate
+    params: [seed, dataset, grid, simulation]
+    deps:
+      - results/${dataset.name}/work/sources/simulate.txt
+    outs:
+      - results/${dataset.name}/work/simulate: {persist: true}
+  features:
+    cmd: snakemake --cores 8 --rerun-incomplete features
+    params: [methods]
+    deps:
+      - results/${dataset.name}/work/sources/features.txt
+      - results/${dataset.name}/work/simulate/current.txt
+    outs:
+      - results/${dataset.name}/work/features: {persist: true}
+  train:
+    cmd: snakemake --cores 8 --rerun-incomplete train
+    params: [methods]
+    deps:
+      - results/${dataset.name}/work/sources/train.txt
+      - results/${dataset.name}/work/simulate/current.txt
+      - results/${dataset.name}/work/features/current.txt
+    outs:
+      - results/${dataset.name}/work/train: {persist: true}
+  evaluate:
+    cmd: snakemake --cores 8 --rerun-incomplete evaluate
+    params: [methods, evaluation]
+    deps:
+      - results/${dataset.name}/work/sources/evaluate.txt
+      - results/${dataset.name}/work/features/current.txt
+      - results/${dataset.name}/work/train/current.txt
+    outs:
+      - results/${dataset.name}/work/evaluate: {persist: true}
+  fusion:
+    cmd: snakemake --cores 8 --rerun-incomplete fusion
+    params: [fusion]
+    deps:
+      - results/${dataset.name}/work/sources/fusion.txt
+    outs:
+      - results/${dataset.name}/work/fusion: {persist: true}
+  report:
+    cmd: snakemake --cores 8 --rerun-incomplete all
+    deps:
+      - results/${dataset.name}/work/sources/report.txt
+      - results/${dataset.name}/work/evaluate/current.txt
+      - results/${dataset.name}/work/fusion/current.txt
+    outs:
+      - results/${dataset.name}/sei: {cache: false, persist: true}
+      - results/${dataset.name}/fusion: {cache: false, persist: true}
+      - results/${dataset.name}/report.html: {cache: false, persist: true}
+    metrics:
+      - results/${dataset.name}/metrics.json: {cache: false, persist: true}
+
+plots:
+  - results/${dataset.name}/sei/figures
+  - results/${dataset.name}/fusion/figures
+  - results/${dataset.name}/sei/accuracy.csv:
+      template: scatter
+      title: Accuracy in each cell
+      x: accuracy
+      y: method

@@ -1,0 +1,134 @@
+# Every setting of the workflow. Edit, then run `snakemake --cores 8 all` or `dvc repro`:
+# only the jobs that a change reaches run again. Units are SI unless a name says otherwise.
+
+seed: 0                     # of the simulator, the networks and the test episodes
+
+dataset:
+  name: ""                  # results go to results/<name>/; empty for results/ itself
+  manifest: ""              # a CSV of your recordings, used in place of the simulator
+  reference_mode: ""        # the manifest's mode that gives support pulses; empty for any
+  window: 1024              # samples of a recorded pulse that the paper's methods get
+  pulses_per_recording: 1000  # at most, from the start of each
+
+grid:                       # a cell is one case at one SNR
+  cases: [constant, f, tau, B, f+tau, f+B, tau+B, f+tau+B]   # what changes: frequency, width, bandwidth
+  snr_db: [10, 20, 30]      # in-pulse power over the noise power in the sampled band
+
+simulation:
+  pulses_per_subset: 200    # of each emitter in each mode
+  modes:                    # step k of a case adds k steps to each parameter that it names
+    frequency_hz: 5.0e+7    # the constant mode: an LFM pulse at this IF
+    width_s: 1.0e-6
+    bandwidth_hz: 1.0e+7
+    frequency_step_hz: 2.0e+6
+    width_step_s: 8.0e-8
+    bandwidth_step_hz: 2.0e+6
+    train: [1, 3, 5, 7]     # the paper's V1 subsets
+    validation: [2, 6]      # V2
+    test: [4, 8, 10]        # U: one inside the range above, and two beyond it
+  chain:                    # the same in every transmitter
+    oversampling: 4         # the IF stages run at this multiple of the receiver's rate
+    drive_dbm: 14           # out of the DDS; every stage has unity gain
+    lo_dbm: 13
+    if_filter: {low_hz: 1.5e+7, high_hz: 2.0e+8, order: 2}   # Butterworth
+    coupling_hz: 1.0e+7     # corner of the mixer's AC coupling
+    rf_filter: {low_hz: 5.0e+6, high_hz: 4.0e+8, order: 4}   # edges above the LO
+    rf_stopband_db: -60     # what the RF filter leaves of the mixer's low-frequency leakage
+    phase_noise_offsets_hz: [1.0e+3, 1.0e+4, 1.0e+5, 1.0e+6, 1.0e+7]
+  receiver:
+    sample_rate_hz: 5.0e+8
+    samples: 1024
+    centre_above_lo_hz: 1.25e+8
+    lead_s: 1.0e-7          # from the window's start to the pulse
+    arrival_jitter_s: 2.0e-9  # uniform, for each pulse
+    carrier_offset_hz: 5.0e+3 # standard deviation, for each pulse
+    gain_spread_db: 3       # uniform within plus and minus this, for each pulse
+  emitters:                 # drawn once around the paper's Table 1, which fills in what is left out
+    - dds: {phase_bits: 13, amplitude_bits: 12, inl_lsb: 4, dnl_lsb: 0.5}
+      if_amplifier: {p1db_dbm: 16, ip2_dbm: 17.5, ip3_dbm: 34.5}
+      mixer:
+        ip2_dbm: 39.5
+        ip3_dbm: 22.5
+        sideband_db: -200          # the five leakages are -200 dB where they are left out
+        input_to_output_db: -200   # the paper calls the mixer's input its RF port
+        lo_to_output_db: -200
+        lo_to_input_db: -200
+        input_to_lo_db: -200
+      rf_amplifier: {p1db_dbm: 15, ip2_dbm: 23, ip3_dbm: 36}
+      phase_noise_dbc_hz: [-83, -103, -108, -113, -133]
+    - dds: {phase_bits: 11, amplitude_bits: 9, inl_lsb: 5, dnl_lsb: 0.7}
+      if_amplifier: {p1db_dbm: 18.5, ip2_dbm: 19.5, ip3_dbm: 35}
+      mixer: {ip2_dbm: 41, ip3_dbm: 22.5}
+      rf_amplifier: {p1db_dbm: 17, ip2_dbm: 18.5, ip3_dbm: 37.5}
+      phase_noise_dbc_hz: [-85, -105, -110, -115, -135]
+    - dds: {phase_bits: 10, amplitude_bits: 8, inl_lsb: 3.5, dnl_lsb: 0.7}
+      if_amplifier: {p1db_dbm: 16, ip2_dbm: 22.5, ip3_dbm: 37}
+      mixer: {ip2_dbm: 37, ip3_dbm: 26}
+      rf_amplifier: {p1db_dbm: 15, ip2_dbm: 20, ip3_dbm: 34.5}
+      phase_noise_dbc_hz: [-82, -102, -107, -112, -132]
+    - dds: {phase_bits: 11, amplitude_bits: 10, inl_lsb: 4, dnl_lsb: 0.4}
+      if_amplifier: {p1db_dbm: 15.5, ip2_dbm: 21, ip3_dbm: 34.5}
+      mixer: {ip2_dbm: 42, ip3_dbm: 23.5}
+      rf_amplifier: {p1db_dbm: 16.5, ip2_dbm: 22, ip3_dbm: 35}
+      phase_noise_dbc_hz: [-86, -106, -111, -116, -136]
+    - dds: {phase_bits: 11, amplitude_bits: 10, inl_lsb: 2, dnl_lsb: 0.2}
+      if_amplifier: {p1db_dbm: 18.5, ip2_dbm: 17.5, ip3_dbm: 37}
+      mixer: {ip2_dbm: 39, ip3_dbm: 27.5}
+      rf_amplifier: {p1db_dbm: 16.5, ip2_dbm: 22.5, ip3_dbm: 35.5}
+      phase_noise_dbc_hz: [-84, -104, -109, -114, -134]
+
+methods:                    # set one to null to leave it out
+  envelope_front:
+    settings: {smoothing: 3, front: 128}   # lengths in samples
+  bispectrum:
+    settings: {segment: 64}
+  ambiguity:
+    settings: {lags: 16}
+  pulse_parameters:
+    settings: {smoothing: 7, edge: 16}
+  cnn:
+    settings:               # as for relation_net
+      episodes: 600
+      learning_rate: 0.003
+      halve_every: 125
+      validate_every: 100
+      fine_tune_episodes: 0
+      as_published: false
+      device: auto
+      pulses_per_emitter: 6 # in each batch
+  relation_net:
+    settings:
+      episodes: 1000
+      learning_rate: 0.003
+      halve_every: 200      # episodes between halvings of the learning rate
+      validate_every: 125   # the weights that validate best are kept
+      fine_tune_episodes: 0 # further episodes, on the validation modes
+      as_published: false   # true: the paper's rate of 0.01 on raw samples, with none of our aids
+      device: auto          # or cpu, or cuda
+      queries_per_mode: 1   # the paper's K2; its K1 is K2 times the number of training modes
+      ways: 5               # emitters in a training episode, at most
+  fingerprint:
+    settings:
+      false_rejection: 0.01 # the share of a known emitter's recordings that are called unknown
+      stranger_prior: 0.1
+      pulses_per_recording: 256
+      recordings_per_emitter: 64
+  # mine: {class: "models/mine.py:Mine", settings: {}}   # your own: see docs/own-method.md
+
+evaluation:
+  episodes: 1000
+  shots: 6                  # support pulses, and queries, of each emitter in a test episode
+
+fusion:                     # the fusion paper's section V
+  seed: 2016
+  runs: 100                 # of the paper's ship
+  population: 10000         # ships drawn from all classes, each run once
+  steps: 100
+  step_s: 1                 # this and the next three are not in the paper
+  range_m: 15000
+  range_noise_m: 15
+  bearing_noise_deg: 0.2
+  length_noise_m: 5
+  speed_m_s: 28             # the paper's ship, which is of class 3
+  course_deg: 45
+  length_m: 5

@@ -1,0 +1,18 @@
+"""`pulseprint init`: a workflow folder that needs no checkout."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+) -> None:
+    """Make a workflow folder with its own params.yaml, for snakemake and dvc repro."""
+    from pulseprint.workflow.scaffold import create_workflow
+
+    create_workflow(folder)
+    typer.echo(f"Made {folder}. In it, try the demo, then edit params.yaml and run everything:")
+    typer.echo("  snakemake all --cores 2 --configfile workflow/presets/demo.yaml")
+    typer.echo("  snakemake --cores 8 all    # or: dvc repro")

@@ -1,0 +1,17 @@
+"""Writes a shard again with one method's features in place of the samples."""
+
+from pathlib import Path
+from typing import Any
+
+from pulseprint.files.plugins import load
+from pulseprint.pulses.shards import PARTS, described, load_shard, standing_alone, write_shard
+
+
+def run(out: Path, shard: list[Path], method: str, settings: dict[str, Any]) -> None:
+    describer = load(method)(**settings)
+    parts = {}
+    for part in PARTS:
+        pulses, labels = load_shard(shard[0], part)
+        shown = standing_alone(pulses) if part == "test" else pulses
+        parts[part] = described(pulses, describer.features(shown)), labels
+    write_shard(out, parts, {"method": method, "settings": settings})
