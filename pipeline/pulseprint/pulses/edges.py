@@ -22,8 +22,8 @@ EDGE_DEPTH = 256
 def surroundings(cells: FloatArray, active: BoolArray, noise: float) -> tuple[IntArray, BoolArray]:
     """The cells in which edges may lie, and which of them are near their pulse's top.
 
-    `noise` is the mean of `cells` between pulses. Keeping the top alone parts pulses that stand on a pedestal,
-    such as a carrier that leaks between them.
+    `noise` is the mean of `cells` between pulses. Keeping the top alone parts pulses that stand on
+    a pedestal, such as a carrier that leaks between them.
     """
     starts, stops = runs_of(active)
     members = np.flatnonzero(active)

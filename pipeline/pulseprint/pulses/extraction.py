@@ -25,12 +25,13 @@ class Extract:
     """Row `i` of `descriptors` describes `pulses[i]`. `noise` holds cuts from between the pulses.
 
     Cuts have the DC offset removed and are otherwise as recorded. A cut's margins end halfway to
-    its neighbours.
+    its neighbours. `span` is the number of samples that were searched.
     """
 
     pulses: Pulses
     descriptors: Descriptors
     noise: Pulses
+    span: int
 
     @property
     def whole(self) -> Pulses:
@@ -51,6 +52,7 @@ def extract(
         Pulses.concatenate([part.pulses for part in parts]),
         Descriptors.concatenate([part.descriptors for part in parts]),
         Pulses.concatenate([part.noise for part in parts]),
+        sum(part.span for part in parts),
     )
 
 
@@ -70,7 +72,7 @@ def scan(
                 noise = _cuts(block, *_noise_bounds(block, lows, highs), recording, recording_id)
                 leads = block.starts[block.own] - lows[block.own]
                 described = _describe(block, pulses, leads, recording, index, channel)
-                yield Extract(pulses, described, noise)
+                yield Extract(pulses, described, noise, len(block.samples))
 
 
 def _cut_bounds(block: Block) -> tuple[IntArray, IntArray]:

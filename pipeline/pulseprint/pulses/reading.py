@@ -14,7 +14,7 @@ from pulseprint.pulses.recording import Recording
 
 
 @contextmanager
-def open_recording(entry: Entry) -> Iterator[Recording]:
+def open_recording(entry: Entry, *, verify: bool = True) -> Iterator[Recording]:
     """A declared checksum is verified alongside the block's own work, and raises as it ends."""
     entry.require_file()
     kind = ending(entry.path)
@@ -25,7 +25,7 @@ def open_recording(entry: Entry) -> Iterator[Recording]:
             if not entry.path.stat().st_size:
                 raise InputError(entry.path, "is empty")
             recording = _completed(import_module(READERS[kind]).load(entry.path, resources), entry)
-            if recording.verify is None:
+            if recording.verify is None or not verify:
                 yield recording
             else:
                 verified = resources.enter_context(ThreadPoolExecutor(1)).submit(recording.verify)

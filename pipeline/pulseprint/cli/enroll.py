@@ -1,0 +1,68 @@
+"""`pulseprint enroll`: labelled recordings into an emitter library."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from pulseprint.cli import options
+from pulseprint.cli.library import show
+from pulseprint.cli.terminal import progress, say, warn
+from pulseprint.files.errors import InputError
+
+
+def command(
+    recordings: options.Recordings,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The library. One that exists is added to.")
+    ],
+    emitter: Annotated[str, Option(help="The emitter of recordings that no manifest labels.")] = "",
+    sample_rate: options.SampleRate = None,
+    center_frequency: options.CenterFrequency = None,
+    channel: options.Channel = None,
+    annotations: options.Annotations = False,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Enrol the rest if some recordings cannot be read.")
+    ] = False,
+    plot: Annotated[
+        bool, Option("--plot", help="Draw the fingerprints beside the library.")
+    ] = False,
+    workers: options.Workers = None,
+) -> None:
+    """Enrol the emitters of a manifest, and report how well they can be told apart."""
+    from pulseprint.identification.fingerprint.storage import read_library, write_library
+    from pulseprint.identification.operations.enroll import build_library, measure_recordings
+    from pulseprint.pulses.manifest import list_recordings
+
+    listed = list_recordings(
+        recordings,
+        sample_rate_hz=sample_rate,
+        center_frequency_hz=center_frequency,
+        channel=channel,
+    )
+    picture = options.plot_path(plot, output)
+    options.check_outputs([output, picture], recordings, listed)
+    entries = [
+        replace(e, emitter=e.emitter or emitter.strip()) for e in listed if e.split != "test"
+    ]
+    if not entries:
+        raise InputError(recordings[0], "has no recording outside the test split")
+    existing = read_library(output) if os.path.exists(output) else None  # noqa: PTH110
+    with progress("Measuring", 1) as advance:
+        measured, faults = measure_recordings(
+            entries, existing, annotations=annotations, advance=advance, workers=workers
+        )
+    if not (skip_bad and measured):
+        outcome = f"; {output} is unchanged" + (" (--skip-bad enrols the rest)" * bool(measured))
+        options.report_faults(faults, len(entries), outcome)
+    for note in [*map(str, faults), *(note for each in measured for note in each.notes)]:
+        warn(note)
+
+    library = build_library(measured, existing, source=recordings[0])
+    write_library(library, output)
+    show(library, picture)
+    if left_out := len(listed) - len(entries):
+        say(f"Recordings left out as the test split: {left_out}")
+    say(f"{'Added to' if existing else 'Wrote'} {output}")

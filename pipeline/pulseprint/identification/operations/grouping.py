@@ -1,0 +1,148 @@
+"""Decides which trains of a recording belong to one emitter, and names each emitter."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.identification.fingerprint.back_end import scoring
+from pulseprint.identification.fingerprint.decisions import UNKNOWN, Decisions
+from pulseprint.identification.fingerprint.front_end.features import extract, measure
+from pulseprint.identification.fingerprint.library import EmitterLibrary
+from pulseprint.identification.fingerprint.measurements import evenly, members
+from pulseprint.identification.operations.listening import Heard
+from pulseprint.pulses.batch import Pulses
+from pulseprint.pulses.timing import are_independent, is_regular
+
+POOLED_PULSES = 64  # of a train: they share a channel, so more add little
+ONE_CLOCK = 4.0  # the log odds that trains which one clock could time have one emitter
+SURE = 0.9
+LEAST_LIKELIHOOD = 1e-12  # no one capture rules an emitter out for good
+
+
+@dataclass(frozen=True)
+class Emitters:
+    """The emitters of a recording. `of_pulse` has an item a pulse, and the rest a row an emitter.
+
+    `likelihoods` has a column for each enrolled emitter and a last one for a stranger, and each
+    row sums to 1.
+    """
+
+    of_pulse: IntArray
+    name: TextArray
+    probability: FloatArray
+    likelihoods: FloatArray
+
+
+def name_emitters(library: EmitterLibrary, heard: Heard, false_rejection: float | None) -> Emitters:
+    """`heard` has at least one pulse."""
+    train = _covered(heard)
+    kept, typical = train[heard.kept], heard.trains.typical[heard.kept]
+    usable = np.flatnonzero(typical | ~np.isin(kept, kept[typical]))
+    chosen = np.concatenate(
+        [usable[rows[evenly(len(rows), POOLED_PULSES)]] for rows in members(kept[usable])]
+    )
+    rows, cuts = heard.kept[chosen], heard.cuts.take(chosen)
+    measured = replace(cuts, features=extract(cuts))
+
+    def decide(groups: IntArray) -> Decisions:
+        return library.decide(measured, groups[rows], false_rejection)
+
+    train = _split_by_fingerprint(library, train, rows, measured, heard.trains.time)
+    decisions = decide(train)
+    if len(decisions.pulses) == 1:
+        return _answers(train, decisions, library.settings.stranger_prior)
+    alike = _likeness(library, measured, train[rows])
+    times = [
+        heard.trains.times((train == each) & heard.trains.typical) for each in range(len(alike))
+    ]
+    emitter = _join(decisions, alike, times)[train]
+    if emitter.max() < train.max():
+        decisions = decide(emitter)
+    return _answers(emitter, decisions, library.settings.stranger_prior)
+
+
+def _covered(heard: Heard) -> IntArray:
+    """Train numbers from 0, after giving the largest train any of which no cut was kept."""
+    train = heard.trains.train
+    train = np.where(np.isin(train, train[heard.kept]), train, train[heard.kept].min())
+    return np.unique(train, return_inverse=True)[1]
+
+
+def _split_by_fingerprint(
+    library: EmitterLibrary,
+    train: IntArray,
+    rows: IntArray,
+    measured: Pulses,
+    time: FloatArray,
+) -> IntArray:
+    """Divide an irregular train whose pulses, named one by one, fall into regular ones."""
+    train = train.copy()
+    for number in range(train.max() + 1):
+        own, pulses = np.flatnonzero(train[rows] == number), np.flatnonzero(train == number)
+        if len(own) < 12 or len(own) < 0.8 * len(pulses) or is_regular(time[pulses]):
+            continue
+        best = library.gallery.log_probabilities(measured.take(own)).argmax(axis=1)
+        for name in np.argsort(-np.bincount(best))[:3]:
+            side = rows[own[best == name]]
+            rest = np.setdiff1d(np.flatnonzero(train == number), side)
+            if min(len(side), len(rest)) >= 6 and is_regular(time[side]):
+                train[side] = train.max() + 1
+    return train
+
+
+def _likeness(library: EmitterLibrary, measured: Pulses, train: IntArray) -> FloatArray:
+    """For each pair of trains, the log ratio of the likelihoods of one emitter and of two."""
+    gallery, numbers = library.gallery, np.unique(train)
+    enrolled = scoring.enrol(
+        gallery.fitted.plda, gallery.fitted.pool(measure(measured), train), numbers
+    )
+    peers = replace(gallery, names=numbers.astype(str), enrolled=enrolled)
+    ratios = peers.decide(measured, train, library.settings, 0).log_likelihood
+    return (ratios + ratios.T) / 2
+
+
+def _join(decisions: Decisions, alike: FloatArray, times: list[FloatArray]) -> IntArray:
+    """An emitter number for each train. The likeliest pairs join first, unless a pair forbids it."""
+    named, best = ~decisions.refused, decisions.best
+    sure = named & (decisions.probability > SURE)
+    odds, barred = np.zeros(alike.shape), np.zeros(alike.shape, bool)
+    for a, b in combinations(range(len(alike)), 2):
+        two_clocks = are_independent(times[a], times[b])
+        if named[a] and named[b] and best[a] == best[b]:
+            odds[a, b] = alike[a, b] if two_clocks else np.inf
+        elif not two_clocks and not (sure[a] and sure[b]):
+            odds[a, b] = alike[a, b] + ONE_CLOCK
+        else:
+            barred[a, b] = barred[b, a] = True
+    emitter = np.arange(len(alike))
+    for pair in np.argsort(-odds, axis=None)[: np.count_nonzero(odds > 0)]:
+        first, second = (emitter == emitter[side] for side in divmod(pair, len(alike)))
+        if not barred[np.ix_(first, second)].any():
+            emitter[second] = emitter[first][0]
+    return np.unique(emitter, return_inverse=True)[1]
+
+
+def _displaced(decisions: Decisions) -> BoolArray:
+    """The rows whose name another emitter of the same recording fits better."""
+    fit = np.where(decisions.refused, -np.inf, decisions.log_likelihood.max(axis=1))
+    order = np.argsort(-fit, kind="stable")
+    displaced = ~decisions.refused
+    displaced[order[np.unique(decisions.best[order], return_index=True)[1]]] = False
+    return displaced
+
+
+def _answers(of_pulse: IntArray, decisions: Decisions, stranger_prior: float) -> Emitters:
+    """Likelihoods are the probabilities with the prior taken out."""
+    displaced = _displaced(decisions)
+    stranger = np.maximum(decisions.stranger_probability, 0.5 * displaced)[:, None]
+    enrolled = decisions.probabilities * len(decisions.names) * (1 - stranger)
+    likelihoods = np.hstack([enrolled / (1 - stranger_prior), stranger / stranger_prior])
+    likelihoods = np.maximum(likelihoods / likelihoods.sum(axis=1, keepdims=True), LEAST_LIKELIHOOD)
+    return Emitters(
+        of_pulse,
+        np.where(displaced, UNKNOWN, decisions.emitter),
+        np.where(displaced, stranger[:, 0], decisions.probability),
+        likelihoods / likelihoods.sum(axis=1, keepdims=True),
+    )
