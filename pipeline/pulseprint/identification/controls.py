@@ -18,7 +18,7 @@ from pulseprint.pulses.batch import Labels, Pulses
 EXAMPLES_PER_EMITTER = 256
 NEIGHBOURS = 5
 ROWS_PER_BLOCK = 4096
-TINY = 1e-30
+TINY = 1e-100
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,11 @@ class Control(ABC):
             return pulses.features
         bounds = locate(pulses)
         spans = zip(pulses, bounds.start.tolist(), bounds.stop.tolist(), strict=True)
-        rows = [self.measure(*span) for span in spans]
-        return np.nan_to_num(np.array(rows, np.float32).reshape(len(pulses), self.size))
+        features = np.zeros((len(pulses), self.size), np.float32)
+        for row, (cut, start, stop) in zip(features, spans, strict=True):
+            if stop > start:
+                row[:] = self.measure(cut.astype(complex), start, stop)
+        return features
 
     def train(self, pulses: Pulses, labels: Labels) -> Model:
         return {}
@@ -104,7 +107,7 @@ class PowerControl(Control):
 
     def measure(self, cut: ComplexArray, start: int, stop: int) -> list[float]:
         pulse = cut[start:stop]
-        return [np.log(float(np.vdot(pulse, pulse).real) / max(len(pulse), 1) + TINY)]
+        return [np.log(float(np.vdot(pulse, pulse).real) / len(pulse) + TINY)]
 
 
 CONTROLS: dict[str, type[NoiseControl | CarrierControl | PowerControl]] = {

@@ -1,5 +1,6 @@
 """Enrolled emitters, and the answers that they give."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,13 @@ from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.back_end import scoring
 from pulseprint.identification.fingerprint.back_end.calibration import RATES
 from pulseprint.identification.fingerprint.back_end.training import Fitted, Recordings
+from pulseprint.identification.fingerprint.front_end.features import measure
 from pulseprint.identification.fingerprint.measurements import Measurements
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
+from pulseprint.pulses.batch import Pulses
 
 UNKNOWN = "unknown"
+RATE_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -55,22 +59,25 @@ class Gallery:
     names: TextArray
     enrolled: scoring.Enrolled
     fitted: Fitted
+    sample_rate_hz: float
 
     @classmethod
     def of(cls, names: TextArray, fitted: Fitted, data: Recordings) -> "Gallery":
         """Enrol the emitters of `data`, whose codes index `names`."""
         pooled = fitted.pool(data.pulses, data.recording)
-        return cls(names, scoring.enrol(fitted.plda, pooled, data.emitter), fitted)
+        return cls(
+            names, scoring.enrol(fitted.plda, pooled, data.emitter), fitted, data.sample_rate_hz
+        )
 
-    def log_probabilities(self, pulses: Measurements) -> FloatArray:
+    def log_probabilities(self, pulses: Pulses) -> FloatArray:
         """Shape (pulses, emitters), each pulse standing alone."""
-        alone = self.fitted.pool(pulses, None)
+        alone = self._pool(pulses, None)
         scores = scoring.log_likelihoods(self.enrolled, alone)
         return log_softmax(self.fitted.calibration.weights[0] * scores, axis=1)
 
     def decide(
         self,
-        pulses: Measurements,
+        pulses: Pulses,
         groups: IntArray | None,
         settings: FingerprintSettings,
         false_rejection: float | None,
@@ -88,7 +95,7 @@ class Gallery:
             raise ValueError(
                 f"expected a group for each of {len(pulses)} pulses, got {len(groups)}"
             )
-        pooled = self.fitted.pool(pulses, groups)
+        pooled = self._pool(pulses, groups)
         result = scoring.compare(self.enrolled, pooled)
         log_likelihood = self.fitted.calibration.weight(count)[:, None] * result.log_ratio
         misfit = result.misfit[np.arange(len(count)), np.argmax(log_likelihood, axis=1)]
@@ -101,3 +108,11 @@ class Gallery:
         return Decisions(
             self.names, probabilities, log_likelihood, count, misfit, refused, stranger
         )
+
+    def _pool(self, pulses: Pulses, groups: IntArray | None) -> Measurements:
+        if not math.isclose(pulses.sample_rate_hz, self.sample_rate_hz, rel_tol=RATE_TOLERANCE):
+            raise ValueError(
+                f"the pulses have {pulses.sample_rate_hz:.10g} S/s, "
+                f"but the emitters were enrolled at {self.sample_rate_hz:.10g} S/s"
+            )
+        return self.fitted.pool(measure(pulses), groups)

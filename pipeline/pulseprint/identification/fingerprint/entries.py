@@ -11,6 +11,7 @@ from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.controls import CONTROLS
 from pulseprint.identification.fingerprint.decisions import UNKNOWN
 from pulseprint.identification.fingerprint.front_end.features import measure
+from pulseprint.identification.fingerprint.front_end.frames import LONGEST_CUT, SHORTEST_PULSE
 from pulseprint.identification.fingerprint.measurements import evenly
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.pulses.batch import Labels, Pulses
@@ -42,7 +43,7 @@ class Entry:
         validation: bool = False,
         settings: FingerprintSettings | None = None,
     ) -> "Entry":
-        """Measure up to `settings.pulses_per_recording` pulses, spread evenly over the recording."""
+        """Measure up to `settings.pulses_per_recording` pulses, evenly spread."""
         most = (settings or FingerprintSettings()).pulses_per_recording
         pulses = pulses.take(evenly(len(pulses), most))
         measured = measure(pulses)
@@ -77,7 +78,10 @@ def select(entries: Iterable[Entry], settings: FingerprintSettings) -> tuple[Ent
     for entry in distinct.values():
         by_emitter[entry.emitter].append(entry)
     if unheard := sorted(silent - set(by_emitter)):
-        raise ValueError(f"no pulse of '{unheard[0]}' is long enough to measure")
+        raise ValueError(
+            f"'{unheard[0]}' has no pulse that can be measured: those have from {SHORTEST_PULSE} "
+            f"to {LONGEST_CUT:,} samples"
+        )
     for own in by_emitter.values():
         while len(own) > settings.recordings_per_emitter:
             commonest = Counter(entry.mode for entry in own).most_common(1)[0][0]

@@ -1,6 +1,5 @@
 """An emitter library: enrolled recordings, the model fitted to them, and how well it does."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +11,9 @@ from pulseprint.identification.fingerprint.back_end.training import Fitted, Reco
 from pulseprint.identification.fingerprint.decisions import Decisions, Gallery
 from pulseprint.identification.fingerprint.describe import describe
 from pulseprint.identification.fingerprint.entries import Entry, select, stack
-from pulseprint.identification.fingerprint.front_end.features import measure
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.identification.fingerprint.validation import Validation, validate
 from pulseprint.pulses.batch import Pulses
-
-RATE_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +61,7 @@ class EmitterLibrary:
         self, pulses: Pulses, groups: IntArray | None = None, false_rejection: float | None = None
     ) -> Decisions:
         """As `Fingerprint.decide`, for pulses at the library's sample rate."""
-        if not math.isclose(pulses.sample_rate_hz, self.sample_rate_hz, rel_tol=RATE_TOLERANCE):
-            raise ValueError(
-                f"the pulses have {pulses.sample_rate_hz:.10g} S/s, "
-                f"but the library has {self.sample_rate_hz:.10g} S/s"
-            )
-        return self.gallery.decide(measure(pulses), groups, self.settings, false_rejection)
+        return self.gallery.decide(pulses, groups, self.settings, false_rejection)
 
     def summary(self) -> dict[str, Array]:
         """A row an emitter: the counts of its recordings, stored pulses and named modes."""

@@ -61,6 +61,11 @@ class Measurements:
     def seen(self) -> BoolArray:
         return self.variances < UNSEEN / 2
 
+    def quieter(self, share: FloatArray) -> "Measurements":
+        """With each row's noise variances scaled by its `share`."""
+        variances = np.where(self.seen, self.variances * share[:, None], UNSEEN)
+        return Measurements(self.values, variances, self.biases)
+
     def take(self, which: IntArray | BoolArray | slice) -> "Measurements":
         return Measurements(*(array[which] for array in self.arrays))
 

@@ -5,7 +5,7 @@ from typing import Any
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.fingerprint.back_end.training import Fitted, Recordings, fit
 from pulseprint.identification.fingerprint.decisions import Decisions, Gallery
-from pulseprint.identification.fingerprint.front_end.features import extract, measure
+from pulseprint.identification.fingerprint.front_end.features import extract
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.identification.method import Model
 from pulseprint.pulses.batch import Labels, Pulses
@@ -31,7 +31,7 @@ class Fingerprint:
 
     def score(self, library: Gallery, pulses: Pulses) -> FloatArray:
         """Calibrated log-probabilities of shape (pulses, emitters), each pulse standing alone."""
-        return library.log_probabilities(measure(pulses))
+        return library.log_probabilities(pulses)
 
     def decide(
         self,
@@ -45,7 +45,7 @@ class Fingerprint:
         A group is one emitter's pulses in one recording. Rows follow `np.unique(groups)`.
         `false_rejection` overrides the setting, and zero turns refusal off.
         """
-        return library.decide(measure(pulses), groups, self.settings, false_rejection)
+        return library.decide(pulses, groups, self.settings, false_rejection)
 
     def _recordings(self, pulses: Pulses, labels: Labels) -> Recordings:
         return Recordings.of(pulses, labels, self.settings.pulses_per_recording)

@@ -1,5 +1,6 @@
 """The library file: HDF5, versioned and checksummed. Reading it runs no code."""
 
+import io
 from pathlib import Path
 
 import h5py
@@ -74,16 +75,15 @@ def write_library(library: EmitterLibrary, path: Path) -> None:
         **{f"controls/{c}": np.concatenate([e.controls[c] for e in entries]) for c in CONTROLS},
         **{f"model/{name}": array for name, array in library.fitted.arrays().items()},
     }
-    # HDF5 writes through a Python file, so that a full disk is an ordinary OSError. Its 1.10
-    # format puts checksums on the file's own structure.
-    with (
-        atomic_path(Path(path)) as partial,
-        partial.open("w+b") as raw,
-        h5py.File(raw, "w", libver=("v110", "v110")) as file,
-    ):
+    # The file is built in memory, because HDF5 crashes on closing if a chunk could not be written.
+    # Its 1.10 format puts checksums on the file's own structure.
+    image = io.BytesIO()
+    with h5py.File(image, "w", libver=("v110", "v110")) as file:
         file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
         for name, array in arrays.items():
             file.create_dataset(name, data=array, fletcher32=True)
+    with atomic_path(Path(path)) as partial:
+        partial.write_bytes(image.getbuffer())
 
 
 def read_library(path: Path) -> EmitterLibrary:
@@ -155,6 +155,8 @@ def _dataset(file: h5py.File, name: str) -> h5py.Dataset:
         item = item[part]
     if not isinstance(item, h5py.Dataset) or item.is_virtual or item.external:
         raise ValueError(f"'{name}' is not stored in it")
+    if item.compression:
+        raise ValueError(f"'{name}' is compressed")
     return item
 
 

@@ -50,7 +50,7 @@ def validate(
         recordings=len(np.unique(trials.recording)),
         controls={name: _control_accuracy(name, entries, data) for name in CONTROLS},
         confused=_confused(names, truth[pooled], answer[pooled]),
-        unvalidated=np.delete(names, truth).tolist(),
+        unvalidated=np.delete(names, data.emitter[data.fold != NEVER]).tolist(),
     )
 
 
@@ -73,7 +73,7 @@ def _control_accuracy(name: str, entries: Sequence[Entry], data: Recordings) -> 
     """A control's accuracy on the same folds."""
     control = CONTROLS[name]()
     pulses, labels = stack(entries, name)
-    held_out = np.flatnonzero(data.fold != NEVER)
+    held_out = data.tried
     rows, each = members(pulses.recording), -(-CONTROL_TRIALS // len(held_out))
     tried = np.concatenate([rows[index][evenly(len(rows[index]), each)] for index in held_out])
     fold, truth = data.fold[pulses.recording], data.emitter[pulses.recording]

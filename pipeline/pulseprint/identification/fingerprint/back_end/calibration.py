@@ -46,8 +46,8 @@ class Trials:
 class Calibration:
     """For each of `POOL_SIZES`: what turns likelihoods and misfits into answers.
 
-    `weights` scale log-likelihoods, and `limits` are the misfits exceeded at each of `RATES`. `odds`
-    are the intercept and slope, in ln misfit, of the log-likelihood ratio of a stranger.
+    `weights` scale log-likelihoods, and `limits` are the misfits exceeded at each of `RATES`.
+    `odds` are the intercept and slope, in ln misfit, of the log-likelihood ratio of a stranger.
     """
 
     weights: FloatArray

@@ -1,7 +1,7 @@
 """Takes out what a change of intermediate frequency does to every emitter alike.
 
-Retuning slides the harmonics along the slopes of filters. The slopes are learned from each emitter's
-differences with itself, never from those between emitters, so frequency does not become a clue.
+Retuning slides the harmonics along the slopes of filters. The slopes are learned within each
+emitter, never between emitters, so frequency does not become a clue.
 """
 
 from dataclasses import dataclass

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dpotrf
 
-from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.back_end.plda import Plda
 from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements, members
 
@@ -21,13 +21,15 @@ class Enrolled:
     """Each emitter's expected features, and the covariance of a new recording about them.
 
     Emitters that are known about equally well form a cohort and share a covariance, so that a row
-    costs one factorisation for each cohort rather than for each emitter.
+    costs one factorisation for each cohort rather than for each emitter. `known` marks the
+    features that each emitter has shown, and is None where all have shown the same.
     """
 
     plda: Plda
     means: FloatArray
     cohorts: list[IntArray]
     covariances: list[FloatArray]
+    known: BoolArray | None
 
 
 @dataclass(frozen=True)
@@ -55,17 +57,17 @@ def enrol(plda: Plda, recordings: Measurements, emitter: IntArray) -> Enrolled:
         totals[cohort[-1]] += covariance
     cohorts = members(np.array(cohort))
     covariances = [total / len(rows) for total, rows in zip(totals, cohorts, strict=True)]
-    return Enrolled(plda, np.array(means), cohorts, covariances)
+    known = np.array([recordings.take(rows).seen.any(axis=0) for rows in members(emitter)])
+    uneven = np.any(known != known[0])
+    return Enrolled(plda, np.array(means), cohorts, covariances, known if uneven else None)
 
 
 def log_likelihoods(enrolled: Enrolled, pooled: Measurements) -> FloatArray:
     """Shape (rows, emitters), up to a constant in each row."""
     distance, volume = np.zeros((2, len(pooled), len(enrolled.means)))
     for row, (values, noise) in enumerate(_rows(enrolled.plda, pooled)):
-        for cohort, covariance in zip(enrolled.cohorts, enrolled.covariances, strict=True):
-            root = _root(covariance + noise)
-            distance[row, cohort] = _distances(root, values - enrolled.means[cohort])
-            volume[row, cohort] = np.log(root.diagonal()).sum()
+        roots = [_root(covariance + noise) for covariance in enrolled.covariances]
+        distance[row], volume[row] = _fit(enrolled, values, roots)
     return _student(distance, volume, pooled)
 
 
@@ -82,20 +84,41 @@ def compare(enrolled: Enrolled, pooled: Measurements) -> Comparison:
     anyone = plda.between + plda.within
     for row, (values, noise) in enumerate(_rows(plda, pooled)):
         root = _root(anyone + noise)
-        anyone_distance[row] = _distances(root, (values - plda.mean)[None])
+        anyone_distance[row] = _squares(root, (values - plda.mean)[None]).sum()
         anyone_volume[row] = np.log(root.diagonal()).sum()
-        for cohort, covariance in zip(enrolled.cohorts, enrolled.covariances, strict=True):
-            errors = values - enrolled.means[cohort]
-            root, wide = _root(covariance + noise), _root(covariance + noise + plda.between)
-            distance[row, cohort] = _distances(root, errors)
-            volume[row, cohort] = np.log(root.diagonal()).sum()
-            expected = len(values) - _distances(wide, np.tril(root).T).sum()
-            explained = distance[row, cohort] - _distances(wide, errors)
+        roots = [_root(covariance + noise) for covariance in enrolled.covariances]
+        distance[row], volume[row] = _fit(enrolled, values, roots)
+        for cohort, covariance, root in zip(
+            enrolled.cohorts, enrolled.covariances, roots, strict=True
+        ):
+            errors, wide = values - enrolled.means[cohort], _root(covariance + noise + plda.between)
+            expected = len(values) - _squares(wide, np.tril(root).T).sum()
+            explained = np.sum(_squares(root, errors) - _squares(wide, errors), axis=1)
             misfit[row, cohort] = (np.maximum(explained, 0) + 1e-3) / (expected + 1e-3)
     log_ratio = _student(distance, volume, pooled) - _student(
         anyone_distance, anyone_volume, pooled
     )
     return Comparison(log_ratio, misfit)
+
+
+def _fit(
+    enrolled: Enrolled, values: FloatArray, roots: list[FloatArray]
+) -> tuple[FloatArray, FloatArray]:
+    """Each emitter's squared Mahalanobis distance, and half its covariance's log-determinant.
+
+    Both are sums over features. In a feature that an emitter has never shown, it ties with the best
+    emitter that has. Otherwise a long pulse would favour the emitters enrolled with long pulses.
+    """
+    terms = np.empty((2, *enrolled.means.shape))
+    for cohort, root in zip(enrolled.cohorts, roots, strict=True):
+        terms[0, cohort] = _squares(root, values - enrolled.means[cohort])
+        terms[1, cohort] = np.log(root.diagonal())
+    if enrolled.known is not None:
+        cost = np.sum(terms[0] / 2 + terms[1], axis=1, keepdims=True)
+        best = np.argmin(np.where(enrolled.known, cost, np.inf), axis=0)
+        terms = np.where(enrolled.known, terms, terms[:, best, np.arange(len(values))][:, None])
+    distance, volume = terms.sum(axis=2)
+    return distance, volume
 
 
 def _rows(plda: Plda, pooled: Measurements) -> Iterator[tuple[FloatArray, FloatArray]]:
@@ -120,10 +143,9 @@ def _root(covariance: FloatArray) -> FloatArray:
     return root
 
 
-def _distances(root: FloatArray, errors: FloatArray) -> FloatArray:
-    """The squared Mahalanobis length of each row of `errors`."""
-    whitened = dtrsm(1.0, root, errors.T, lower=True)
-    return np.vecdot(whitened, whitened, axis=0)
+def _squares(root: FloatArray, errors: FloatArray) -> FloatArray:
+    """The squares of the whitened `errors`. A row's sum is its squared Mahalanobis length."""
+    return np.square(dtrsm(1.0, root, errors.T, lower=True).T)
 
 
 def _student(distance: FloatArray, volume: FloatArray, pooled: Measurements) -> FloatArray:

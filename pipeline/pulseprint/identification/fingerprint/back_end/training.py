@@ -26,6 +26,7 @@ from pulseprint.pulses.batch import Labels, Pulses
 
 FOLDS = 4
 TRIALS_PER_SIZE = 1000
+MOST_TRIED = 2000
 NEVER = -1
 
 
@@ -41,6 +42,7 @@ class Recordings:
     emitter: IntArray
     fold: IntArray
     modes_per_emitter: float
+    sample_rate_hz: float
 
     @classmethod
     def of(cls, pulses: Pulses, labels: Labels, most: int) -> "Recordings":
@@ -60,7 +62,14 @@ class Recordings:
             emitter[first],
             folds(emitter[first], mode[first], labels.validation[first]),
             len({*zip(emitter[first], mode[first], strict=True)}) / (emitter.max() + 1),
+            pulses.sample_rate_hz,
         )
+
+    @property
+    def tried(self) -> IntArray:
+        """The held-out recordings that are scored: all, or a sample of very many."""
+        held_out = np.flatnonzero(self.fold != NEVER)
+        return np.sort(np.random.default_rng(0).permutation(held_out)[:MOST_TRIED])
 
     def nuisance(self, mean: FloatArray) -> FloatArray:
         return mode_covariance(mean, self.modes_per_emitter)
@@ -92,18 +101,17 @@ class Fitted:
 
 
 def folds(emitter: IntArray, mode: IntArray, validation: BoolArray) -> IntArray:
-    """The marked recordings as one fold, if any are. Otherwise cross-validation.
+    """Each emitter's marked recordings as one fold, if it has any. Otherwise cross-validation.
 
     An emitter heard in several modes has whole modes held out, since new modes are what it will be
     asked about. An emitter's only recording is never held out.
     """
-    marked = validation & np.isin(emitter, emitter[~validation])
-    if marked.any():
-        return np.where(marked, 0, NEVER)
     fold = np.full(len(emitter), NEVER)
     for rows in members(emitter):
         modes, rank = np.unique(mode[rows], return_inverse=True)
-        if len(rows) > 1:
+        if validation[rows].any() and not validation[rows].all():
+            fold[rows[validation[rows]]] = 0
+        elif len(rows) > 1:
             fold[rows] = (rank if len(modes) > 1 else np.arange(len(rows))) % FOLDS
     return fold
 
@@ -123,14 +131,15 @@ def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:
     empty = np.zeros(0, int)
     parts = [Trials(empty, empty, empty, *np.zeros((2, 0, data.emitter.max() + 1)))]
     rows = members(data.recording)
-    pools_each = max(1, TRIALS_PER_SIZE // max(np.count_nonzero(data.fold != NEVER), 1))
-    for fold in np.unique(data.fold[data.fold != NEVER]):
+    tried = data.tried
+    pools_each = max(1, TRIALS_PER_SIZE // max(len(tried), 1))
+    for fold in np.unique(data.fold[tried]):
         kept, emitter = pooled.take(data.fold != fold), data.emitter[data.fold != fold]
         enrolled = enrol(fit_plda(kept, emitter, noise, data.nuisance), kept, emitter)
         sizes, recordings, pools = zip(
             *(
                 (size, recording, pool)
-                for recording in np.flatnonzero(data.fold == fold)
+                for recording in tried[data.fold[tried] == fold]
                 for size, pool in _pools(rows[recording], pools_each)
             ),
             strict=True,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray
+from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray
 from pulseprint.identification.fingerprint.front_end.frames import MARGIN, Frames, column
 from pulseprint.identification.fingerprint.front_end.modulation import Demodulated, Law
 from pulseprint.identification.fingerprint.front_end.signals import phasor
@@ -64,20 +64,14 @@ def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body
     leakage = sweep * swept[:, None]
     image = leakage * leakage
     parabola = 1.5 * position**2 - 0.5
-    terms = (1, position, parabola, leakage.real, leakage.imag, image.real, image.imag)
-    basis = np.empty((len(frames), len(terms), position.shape[1]), np.float32)
-    for index, term in enumerate(terms):
-        basis[:, index] = term
-    weighted = basis * top.astype(np.float32)[:, None]
-    inverse = np.linalg.inv((weighted @ basis.mT).astype(float) + 1e-3 * np.eye(basis.shape[1]))
-    parts = pulse.residual.view(np.float32).reshape(len(frames), -1, 2)
-    fit = (inverse @ (weighted @ parts)).view(complex)[..., 0]
+    terms = (top, position, parabola, leakage.real, leakage.imag, image.real, image.imag)
+    fit, inverse = _least_squares(terms, top, pulse.residual)
     level = np.where(np.abs(fit[:, 0]) > 1e-3, fit[:, 0], 1)
     fit /= level[:, None]
 
     gains = fit.astype(np.complex64)
     tilt, bend = gains[:, 1:2], gains[:, 2:3]
-    ripple = (basis[:, 3:].mT @ gains[:, 3:, None].view(np.float32)).view(np.complex64)[..., 0]
+    ripple = sum(gains[:, index, None] * terms[index] for index in range(3, len(terms)))
     gain = np.maximum(1 + tilt.real * position, 0.1)
     turn = column(np.angle(level)) + tilt.imag * position + bend.imag * parabola
     flattened = pulse.residual * phasor(-turn) * (column(1 / np.abs(level)) / gain) * (1 - ripple)
@@ -101,6 +95,19 @@ def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body
         ]
     )
     return Body(measurements, flattened, top, noise, sweep, swept)
+
+
+def _least_squares(
+    terms: tuple[Array, ...], mask: BoolArray, signal: ComplexArray
+) -> tuple[ComplexArray, FloatArray]:
+    """The complex coefficients of real terms on each row's mask, and the inverse Gram matrices."""
+    weight = mask.astype(np.float32)
+    rows = np.empty((len(signal), len(terms) + 2, signal.shape[1]), np.float32)
+    for index, row in enumerate((*terms, signal.real, signal.imag)):
+        np.multiply(row, weight, out=rows[:, index])
+    products = np.vecdot(rows[:, :-2, None], rows[:, None]).astype(float)
+    inverse = np.linalg.inv(products[..., :-2] + 1e-3 * np.eye(len(terms)))
+    return (inverse @ products[..., -2:]).view(complex)[..., 0], inverse
 
 
 def _sweep_about(centre: FloatArray, frames: Frames, pulse: Demodulated) -> ComplexArray:

@@ -37,4 +37,6 @@ def _measure(frames: Frames) -> Measurements:
     top = body.measure_body(frames, pulse, centre=(rise + fall) / 2)
     spurs = harmonics.measure_harmonics(frames, pulse, top)
     ends = edges.measure_edges(spurs.cleaned, spurs.noise, frames, pulse, top.swept)
-    return Measurements.side_by_side([spurs.tuning, top.measurements, spurs.measurements, ends])
+    # The top's fit took the harmonics for noise.
+    flat = top.measurements.quieter(spurs.noise / top.noise)
+    return Measurements.side_by_side([spurs.tuning, flat, spurs.measurements, ends])

@@ -12,6 +12,7 @@ from pulseprint.pulses.batch import Pulses
 MARGIN = 64
 SHORTEST_FRAME = 192
 SHORTEST_PULSE = 6
+LONGEST_CUT = 1 << 21
 SAMPLES_PER_STACK = 1 << 17
 RAYLEIGH_MEAN_OVER_STEP = 1.71
 
@@ -84,7 +85,7 @@ def locate(pulses: Pulses) -> Bounds:
     """The run of each cut that stands out most above a threshold halfway up the pulse."""
     lengths = pulses.lengths
     bounds = Bounds(np.zeros_like(lengths), np.zeros_like(lengths), np.zeros(len(lengths)))
-    usable = np.flatnonzero(lengths >= SHORTEST_PULSE)
+    usable = np.flatnonzero((lengths >= SHORTEST_PULSE) & (lengths <= LONGEST_CUT))
     for rows, length in _stacks(usable, lengths[usable]):
         magnitude = np.abs(_stack(pulses, rows, np.zeros_like(rows), length))
         magnitude[~np.isfinite(magnitude.sum(axis=1))] = 0
@@ -100,16 +101,16 @@ def _locate(magnitude: FloatArray, lengths: IntArray) -> Bounds:
     pulse that fills its cut is still found whole.
     """
     rows, length = np.arange(len(magnitude)), magnitude.shape[1]
-    area = np.zeros((len(rows), length + 1), np.float32)
-    np.cumsum(magnitude, axis=1, out=area[:, 1:])
+    area = np.zeros((len(rows), length + 1))
+    np.cumsum(magnitude, axis=1, dtype=float, out=area[:, 1:])
     noise_cap = RAYLEIGH_MEAN_OVER_STEP * np.abs(np.diff(magnitude)).sum(axis=1) / lengths
     threshold = area[:, -1] / lengths
     coarse = max(1, length // 128)
     for stride in (coarse, coarse, coarse, 1):
-        grid = np.arange(0, length + 1, stride, dtype=np.float32)
-        excess = area[:, ::stride] - column(threshold) * grid
+        grid = np.arange(0, length + 1, stride, dtype=float)
+        excess = area[:, ::stride] - threshold[:, None] * grid
         stop = np.argmax(excess - np.minimum.accumulate(excess, axis=1), axis=1)
-        start = np.argmin(np.where(grid <= column(stop * stride), excess, np.inf), axis=1)
+        start = np.argmin(np.where(grid <= stride * stop[:, None], excess, np.inf), axis=1)
         start, stop = start * stride, np.minimum(stop * stride, lengths)
         inside = area[rows, stop] - area[rows, start]
         on = inside / np.maximum(stop - start, 1)

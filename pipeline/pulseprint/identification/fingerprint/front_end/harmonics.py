@@ -30,7 +30,7 @@ NAMES = (
     *(f"harmonic_{part}[{order}]" for part in "iq" for order in PHASED_ORDERS),
 )
 FALSE_ALARM = 1e-4
-GUARD_BINS = 8
+GUARD_BINS = 6
 EDGE_SAMPLES = 3
 
 
@@ -108,7 +108,7 @@ def _search(
 ) -> tuple[FloatArray, BoolArray]:
     """The intermediate frequency in radians a sample, from the first order that shows a tone."""
     frequency, found = np.zeros(len(error)), np.zeros(len(error), bool)
-    length = 2 * error.shape[1]
+    length = 3 * error.shape[1] // 2
     for order in SEARCH_ORDERS:
         rows = np.flatnonzero(~found)
         if not len(rows):

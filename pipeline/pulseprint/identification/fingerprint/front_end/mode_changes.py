@@ -61,7 +61,7 @@ def _untried_changes(spurs: FloatArray) -> FloatArray:
 def _law_errors(edge: edges.Edge, envelope: FloatArray) -> FloatArray:
     """A slow transient pulls the fits differently at each width.
 
-    The error is smooth: a constant, a slope and a bend of phase, and a constant and a slope of gain.
+    The error is smooth: a parabola in phase, and a line in gain.
     """
     in_phase, quadrature = np.split(envelope, 2)
     depth = edge.middles / LAW_ERROR_SAMPLES

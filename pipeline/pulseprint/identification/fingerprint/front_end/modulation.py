@@ -105,11 +105,11 @@ def linear_phase(frames: Frames) -> FloatArray:
     for lag in np.unique(lags):
         rows = lags == lag
         product[rows, lag:] = gated[rows, lag:] * gated[rows, :-lag].conj()
-    rate = peak_frequency(power_spectrum(product, 2 * length)) / lags
+    rate = peak_frequency(power_spectrum(product, length)) / lags
     time = frames.time.astype(float)
     sweep = rate[:, None] / 2 * time**2
     tone = gated * phasor(-sweep[:, MARGIN:-MARGIN])
-    return sweep + peak_frequency(power_spectrum(tone, 2 * length))[:, None] * time
+    return sweep + peak_frequency(power_spectrum(tone, 3 * length // 2))[:, None] * time
 
 
 def curved_phase(frames: Frames) -> FloatArray:

@@ -12,7 +12,8 @@ def phasor(phase: FloatArray) -> ComplexArray:
     if phase.dtype != np.float32:
         phase = (phase - TURN * np.rint(phase * (1 / TURN))).astype(np.float32)
     result = np.empty(phase.shape, np.complex64)
-    result.real, result.imag = np.cos(phase), np.sin(phase)
+    np.cos(phase, out=result.real)
+    np.sin(phase, out=result.imag)
     return result
 
 
