@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pulseprint.files.arrays import FloatArray
+from pulseprint.files.arrays import BoolArray, FloatArray
 from pulseprint.identification.method import Model
 from pulseprint.identification.networks.relation import RelationNet, Support
 from pulseprint.pulses.batch import Labels, Pulses
@@ -61,10 +61,14 @@ class EdgeRelationNet:
         return self.net.score(library.support, _centred(pulses, library.mean))
 
     def train_on_enrolment(self, pulses: Pulses, labels: Labels) -> Model:
-        """Train, with one recording of each emitter in each varied mode to pick the checkpoint."""
-        _, first = np.unique(np.char.add(labels.emitter, labels.mode), return_index=True)
-        held_out = np.isin(pulses.recording, pulses.recording[first]) & ~labels.reference
-        return self.train(pulses, replace(labels, validation=held_out))
+        """Train, with the `held_out` recordings to pick the checkpoint."""
+        return self.train(pulses, replace(labels, validation=held_out(pulses, labels)))
+
+
+def held_out(pulses: Pulses, labels: Labels) -> BoolArray:
+    """One recording of each emitter in each mode but the constant one."""
+    _, first = np.unique(np.char.add(labels.emitter, labels.mode), return_index=True)
+    return np.isin(pulses.recording, pulses.recording[first]) & ~labels.reference
 
 
 def _centred(pulses: Pulses, mean: FloatArray) -> Pulses:

@@ -1,0 +1,88 @@
+"""The two ways from a capture's samples to the signal-level sensor's reports."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+
+from pulseprint.experiments.emitter_studies.edge_net import EdgeRelationNet, held_out
+from pulseprint.files.arrays import ComplexArray, FloatArray, IntArray
+from pulseprint.identification.fingerprint.decisions import UNKNOWN
+from pulseprint.identification.fingerprint.entries import Entry
+from pulseprint.identification.fingerprint.library import EmitterLibrary
+from pulseprint.identification.fingerprint.measurements import members
+from pulseprint.identification.method import Model
+from pulseprint.identification.operations.identify import identify_samples
+from pulseprint.identification.operations.listening import listen
+from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.recording import Recording
+
+
+class FingerprintReporter:
+    """What `pulseprint enroll` and `pulseprint identify` do."""
+
+    def __init__(self, pulses: Pulses, labels: Labels) -> None:
+        self.library = EmitterLibrary.fit(
+            [
+                Entry.measure(
+                    pulses.take(rows),
+                    emitter=labels.emitter[rows[0]],
+                    recording=str(number),
+                    mode=labels.mode[rows[0]],
+                )
+                for number, rows in enumerate(members(pulses.recording))
+            ]
+        )
+
+    def report(self, samples: ComplexArray) -> pd.DataFrame:
+        """A row for each emitter heard."""
+        rows = identify_samples(self.library, samples, self.library.sample_rate_hz).rows
+        return pd.DataFrame(rows)
+
+
+class RelationReporter:
+    """The same detector and trains, with the relation net's mean logits for likelihoods.
+
+    Their scale, and the level that stands for a stranger, are fitted to held-out recordings.
+    """
+
+    def __init__(self, net: EdgeRelationNet, model: Model, pulses: Pulses, labels: Labels) -> None:
+        self.net, self.sample_rate_hz = net, pulses.sample_rate_hz
+        self.columns = [f"likelihood_{name}" for name in (*labels.names, UNKNOWN)]
+        held = held_out(pulses, labels)
+        self.support = net.enroll(model, pulses.take(~held), labels.take(~held))
+        logits = self._mean_logits(pulses.take(held), pulses.recording[held])
+        first = np.unique(pulses.recording[held], return_index=True)[1]
+        self.scale, self.offset = calibrate(logits, labels.codes[held][first])
+        self.support = net.enroll(model, pulses, labels)
+
+    def report(self, samples: ComplexArray) -> pd.DataFrame:
+        """A row for each train heard."""
+        heard = listen(Recording.from_samples(samples, self.sample_rate_hz))
+        clean = heard.trains.typical[heard.kept]
+        if not clean.any():
+            return pd.DataFrame(columns=self.columns, dtype=float)
+        logits = self._mean_logits(heard.cuts.take(clean), heard.trains.train[heard.kept][clean])
+        ratios = np.c_[self.scale * logits + self.offset, np.zeros(len(logits))]
+        return pd.DataFrame(softmax(ratios, axis=1), columns=self.columns)
+
+    def _mean_logits(self, pulses: Pulses, groups: IntArray) -> FloatArray:
+        logits = self.net.score(self.support, pulses).astype(float)
+        return np.array([logits[rows].mean(axis=0) for rows in members(groups)])
+
+
+def calibrate(scores: FloatArray, truth: IntArray) -> tuple[float, float]:
+    """The scale and offset that make scores log likelihood ratios against a stranger.
+
+    Each row counts twice: as it is, and as a stranger's, with its own emitter's score struck out.
+    """
+    own = np.arange(scores.shape[1]) == truth[:, None]
+
+    def loss(parameters: FloatArray) -> float:
+        ratios = parameters[0] * scores + parameters[1] - np.log(scores.shape[1])
+        as_known = np.logaddexp(0, logsumexp(ratios, axis=1)) - ratios[own]
+        as_stranger = np.logaddexp(0, logsumexp(np.where(own, -np.inf, ratios), axis=1))
+        return float(np.mean(as_known + as_stranger))
+
+    scale, offset = minimize(loss, [1.0, 0.0], bounds=[(0, 100), (None, None)]).x
+    return float(scale), float(offset)
