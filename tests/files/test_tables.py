@@ -114,6 +114,7 @@ def test_other_cells_settle_what_one_leaves_open(table_of):
         ("time,x\n45365.5,1\n45365.50006,1\n", "count of days"),
         ("time,x\n1,é\n".encode("latin-1"), "line 2 is not UTF-8"),
         ("time,x\n1,2\x003\n", "line 2 holds a NUL"),
+        ("time,x" + "," * 10_000 + "\n" * 10_000, "almost empty"),
         ("time,x" + "," * 20_000, "limit of 16,384"),
     ],
     ids=lambda value: str(value)[:20],

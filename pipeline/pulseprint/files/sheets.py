@@ -22,6 +22,8 @@ from pulseprint.files.reading import MIB, read_bytes, read_text
 MOST_BYTES = 2048 * MIB  # of a CSV file, or of a workbook once unpacked
 MOST_COLUMNS = 16_384
 MOST_CELLS = 200_000_000
+MOST_IMPLIED_CELLS = 30_000_000  # that short rows leave out, and that would still take memory
+MOST_SHEET_ROWS = 1 << 20  # as in a spreadsheet
 HEAD_ROWS = 50  # the headings are among these
 HEAD_CHARACTERS = MIB
 SEPARATORS = ",;\t|"
@@ -73,9 +75,11 @@ def _find_headings(path: Path, heads: Sequence[list[list[str]]], keys: set[str])
     return max(places, key=likeness)
 
 
-def _check_size(path: Path, rows: int, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
+def _check_size(path: Path, cells: int, size: int) -> None:
+    if cells > MOST_CELLS:
         raise InputError(path, f"has more cells than the limit of {MOST_CELLS:,}")
+    if cells > size + MOST_IMPLIED_CELLS:
+        raise InputError(path, "is very wide and almost empty; delete its spare rows and columns")
 
 
 def _read_csv(path: Path, keys: set[str]) -> Sheet:
@@ -87,7 +91,7 @@ def _read_csv(path: Path, keys: set[str]) -> Sheet:
     which, index = _find_headings(path, heads, keys)
     separator, headings = SEPARATORS[which], heads[which][index]
     width = max(map(len, heads[which]))
-    _check_size(path, max(text.count("\n"), text.count("\r")), width)
+    _check_size(path, max(text.count("\n"), text.count("\r")) * width, len(text))
     try:
         cells = pd.read_csv(
             io.BytesIO((separator * width + "\n" + text).encode()),  # the first row sets the width
@@ -129,29 +133,39 @@ def _read_workbook(path: Path, keys: set[str]) -> Sheet:
 
     content = io.BytesIO(read_bytes(path, MOST_BYTES))
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > MOST_BYTES:
+        size = sum(part.file_size for part in zipfile.ZipFile(content).infolist())
+        if size > MOST_BYTES:
             raise InputError(path, f"unpacks to more than the limit of {MOST_BYTES // MIB} MiB")
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             heads = [list(islice(_workbook_rows(sheet), HEAD_ROWS)) for sheet in sheets]
             which, index = _find_headings(path, heads, keys)
-            headings, rows = heads[which][index], []
+            headings, rows, last = heads[which][index], [], 0
             for row in islice(_workbook_rows(sheets[which]), index + 1, None):
-                rows.append((row + [""] * len(headings))[: len(headings)])
-                _check_size(path, len(rows), len(headings))
+                rows.append(row[: len(headings)])
+                if len(rows) > MOST_SHEET_ROWS:
+                    raise InputError(path, f"has more rows than the limit of {MOST_SHEET_ROWS:,}")
+                if row:
+                    last = len(rows)
+                    _check_size(path, last * len(headings), size)
     except InputError:
         raise
     except Exception as error:  # a damaged workbook fails in the ZIP, XML or cell reader
         raise InputError(path, f"is not a readable .xlsx workbook: {error}") from error
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(headings))
+    cells = np.full((last, len(headings)), "", dtype=object)
+    for at, row in enumerate(rows[:last]):
+        cells[at, : len(row)] = row
     return Sheet(headings, list(cells.T), index + 2)
 
 
 def _workbook_rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some writers state them wrongly
     for row in sheet.iter_rows(values_only=True):
-        yield [_cell_text(value) for value in row]
+        cells = [_cell_text(value) for value in row]
+        while cells and not cells[-1]:  # cells with a style and nothing else
+            cells.pop()
+        yield cells
 
 
 def _cell_text(value: object) -> str:

@@ -81,21 +81,26 @@ def _reach(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.dropna(subset=sides).groupby("method", sort=False)[sides].mean()
 
 
-def _fingerprints(rows: pd.DataFrame, csv: str) -> Iterator[Block]:
+def fingerprint_map(rows: pd.DataFrame) -> bytes:
+    """A PNG of the features that differ most among emitters: `emitter, feature, mean, spread`."""
     by_feature = rows.groupby("feature", sort=False)
     spread = by_feature["spread"].transform("mean").replace(0, np.nan)
     rows = rows.assign(offset=((rows["mean"] - by_feature["mean"].transform("mean")) / spread))
     rows = rows.fillna({"offset": 0})
     telling = rows.groupby("feature", sort=False)["offset"].std(ddof=0).nlargest(MOST_FEATURES)
-    panel = Panel("", rows[rows["feature"].isin(telling.index)], "offset")
+    panel = Panel("Spreads from the mean", rows[rows["feature"].isin(telling.index)], "offset")
+    return heat_maps([panel], "feature", "emitter", signed=True)
+
+
+def _fingerprints(rows: pd.DataFrame, csv: str) -> Iterator[Block]:
     yield Picture(
         "What each emitter's fingerprint looks like",
-        f"The {counted(len(telling), 'feature')} that differ most among emitters. Each cell is an "
+        "The features that differ most among emitters. Each cell is an "
         "emitter's distance from the mean of all, in spreads of one emitter's pulses: purple "
         "above it, orange below.",
         csv,
         "fingerprints",
-        heat_maps([panel], "feature", "emitter", signed=True),
+        fingerprint_map(rows),
     )
 
 

@@ -16,8 +16,8 @@ MOST_LISTED = 500
 MOST_CLASSES_NAMED = 8
 HIGH_CONFLICT = 0.5
 
-_LABELS = ("track", "class", "category", "identity")
-_SHARES = ("probability", "belief", "plausibility", "conflict")
+_DECLARED = ("track", "class", "probability", "belief", "plausibility", "conflict", "category")
+_DECLARED += ("identity", "identity_probability")
 
 
 def write_fusion_report(
@@ -80,22 +80,25 @@ def _findings(declarations: pd.DataFrame) -> list[str]:
 
 def _declarations(declarations: pd.DataFrame, csv: str) -> Listing:
     shown = declarations.head(MOST_LISTED)
-    labels = shown.reindex(columns=_LABELS).astype(object).fillna("").astype(str)
-    labels = labels.loc[:, (labels != "").any()]
-    shares = [name for name in shown.columns if name in _SHARES or name.startswith("share_")]
-    cells = pd.concat([labels, shown[shares].astype(float).map(percent)], axis=1)
+    names = [name for name in _DECLARED if name in shown] + list(shown.filter(regex="^share_"))
+    cells = pd.DataFrame({name: _as_text(shown[name]) for name in names})
+    cells = cells.loc[:, ~cells.isin(["", percent(np.nan)]).all()]
     caption = "The last word on each track. A sensor's share is its part of the evidence."
     if len(shown) < len(declarations):
         caption += f" These are the first {len(shown)} of {len(declarations):,}."
     headings = [_heading(name) for name in cells.columns]
     rows = cells.to_numpy().tolist()
     folded = len(rows) > MOST_STRIPS
-    return Listing("Declarations", caption, csv, headings, rows, labels.shape[1], folded=folded)
+    return Listing("Declarations", caption, csv, headings, rows, 2, folded=folded)
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.map(percent) if column.dtype == float else column.fillna("").astype(str)
 
 
 def _heading(column: str) -> str:
     sensor = column.removeprefix("share_")
-    return column.capitalize() if sensor == column else f"Share of {sensor}"
+    return column.replace("_", " ").capitalize() if sensor == column else f"Share of {sensor}"
 
 
 def _sensor_section(associations: pd.DataFrame, notes: Sequence[str]) -> Section:

@@ -182,6 +182,19 @@ def test_the_commands(tmp_path, monkeypatch):
     assert (tmp_path / "table.csv").read_bytes() == before
 
 
+def test_a_learned_library_serves_fuse(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    speed = np.random.default_rng(0).normal([5, 20] * 50, 2)
+    table = saved(tmp_path, id=range(100), kind=["tug", "launch"] * 50, speed=speed)
+    learn_classes(table, "id", "kind", ["speed"]).write("classes.yaml")
+    time = np.arange(40.0)
+    saved(tmp_path, "radar.csv", time=time, range=3000 + 19 * time, bearing_deg=10)
+    radar = {"reports": "radar.csv", "position": [0, 0], "noise": {"range": 15, "bearing_deg": 0.2}}
+    write_yaml({"classes": "classes.yaml", "sensors": {"radar": radar}}, "scene.yaml")
+    assert CliRunner().invoke(app, "fuse scene.yaml -o out", catch_exceptions=False).exit_code == 0
+    assert pd.read_csv("out/declarations.csv")["class"].tolist() == ["launch"]
+
+
 def test_real_vessels_are_classified_as_well_as_by_a_random_forest(real_data, tmp_path):
     case = split_case(pd.read_csv(real_data / "ais/us_vessels.csv"), tmp_path)
     case.check(case.run_ours(), case.run_peer())
