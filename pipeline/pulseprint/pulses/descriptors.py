@@ -15,7 +15,8 @@ class Descriptors:
     Edges lie at half amplitude. `toa_s` counts from the file's first sample, as `start` and `stop`
     do; `time_s` is on the recording's own clock, if it has one. `frequency_hz` is absolute if the
     tuning is known. `amplitude_db` is the mean power in the pulse, less the noise, against a full
-    scale of 1. A `partial` pulse is cut by an end of its capture.
+    scale of 1. A `partial` pulse is cut by an end of its capture, and an `overlapped` one was
+    recovered from a collision.
     """
 
     toa_s: FloatArray
@@ -27,6 +28,7 @@ class Descriptors:
     modulation: TextArray
     clipped: BoolArray
     partial: BoolArray
+    overlapped: BoolArray
     time_s: FloatArray
     channel: IntArray
     capture: IntArray

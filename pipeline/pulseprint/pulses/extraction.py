@@ -131,6 +131,7 @@ def _describe(
         modulation=modulation,
         clipped=_clipped(cuts.samples, firsts, lengths, block, noise, signal, recording.step),
         partial=(starts <= 1) | (stops >= len(block.samples) - 1),
+        overlapped=np.zeros(len(starts), bool),
         time_s=start_s + (rise - capture.start) / rate,
         channel=np.full(len(starts), channel),
         capture=np.full(len(starts), index),

@@ -31,7 +31,7 @@ def for_each(
     advance: Advance | None = None,
     workers: int | None = 1,
 ) -> Iterator[Result | InputError]:
-    """Each entry's result, or its fault, in order. `workers=None` takes every core, if that pays."""
+    """Each entry's result, or its fault, in order. No `workers` means as many as pay."""
     sizes = [FIXED_COST_BYTES + sum(f.stat().st_size for f in entry.files) for entry in entries]
     total, tell = sum(sizes), advance or (lambda share: None)
     if workers is None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.files.errors import InputError
+from pulseprint.pulses.collisions import resolve
 from pulseprint.pulses.descriptors import Descriptors
 from pulseprint.pulses.extraction import scan
 from pulseprint.pulses.jobs import Advance, for_each
@@ -18,7 +19,7 @@ from pulseprint.pulses.trains import separate
 
 Columns = dict[str, Array]
 MEASURED = ("toa_s", "width_s", "frequency_hz", "bandwidth_hz", "amplitude_db", "snr_db")
-NOTED = ("modulation", "clipped", "partial", "channel", "start", "stop", "label")
+NOTED = ("modulation", "clipped", "partial", "overlapped", "channel", "start", "stop", "label")
 PULSE_COLUMNS = ("path", *MEASURED, *NOTED, "train")
 
 
@@ -73,4 +74,7 @@ def as_written(times_s: FloatArray, dated: bool) -> Array:
 def _survey(annotations: bool, entry: Entry, recording: Recording) -> Surveyed:
     parts = [part.descriptors for part in scan(recording, annotations=annotations)]
     pulses = Descriptors.concatenate(parts)
-    return Surveyed(entry, pulses, separate(pulses, recording.sample_rate_hz).train)
+    trains = separate(pulses, recording.sample_rate_hz)
+    if not annotations:
+        pulses, trains, _ = resolve(recording, pulses, trains)
+    return Surveyed(entry, pulses, trains.train)

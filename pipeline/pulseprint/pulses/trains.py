@@ -30,7 +30,7 @@ REPORT_COLUMNS = (
 class Trains:
     """A row a pulse. `train` counts from 0, and `time` runs through one channel after another.
 
-    A pulse that is not `typical`, such as two that collide, counts for its train but describes none.
+    A pulse that is not `typical`, such as two that collide, counts for its train and no more.
     """
 
     train: IntArray

@@ -47,7 +47,7 @@ def _draw(trace: Axes, scatter: Axes, surveyed: Surveyed, names: Sequence[str]) 
     trace.set(xlabel="Time (ms)", ylabel="Power (dB)")
     trace.set_title(f"{short(Path(surveyed.entry.name).name)}: {len(pulses):,} pulses")
     scatter.set(xlabel="Width (µs)", ylabel="Frequency (MHz)")
-    for number, name in enumerate(names):
+    for number in range(len(names)):
         own = pulses.take(surveyed.train == number)
         if not len(own):
             continue

@@ -129,7 +129,7 @@ def _measure(
 
 
 def _whole(heard: Heard) -> BoolArray:
-    """The pulses that are neither cut nor mixed with another. A file may be one pulse, cut tight."""
+    """The pulses that are neither cut nor mixed with another, or a file's only pulse."""
     return heard.trains.typical & (~heard.pulses.partial | (len(heard.pulses) == 1))
 
 

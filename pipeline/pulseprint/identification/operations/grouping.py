@@ -16,8 +16,9 @@ from pulseprint.pulses.batch import Pulses
 from pulseprint.pulses.timing import are_independent, is_regular
 
 POOLED_PULSES = 64  # of a train: they share a channel, so more add little
-ONE_CLOCK = 4.0  # the log odds that trains which one clock could time have one emitter
-SURE = 0.9
+ONE_CLOCK, TWO_CLOCKS = 2.0, -4.0  # prior log odds that two trains so timed have one emitter
+CERTAIN = 20.0
+SURE = 0.8
 LEAST_LIKELIHOOD = 1e-12  # no one capture rules an emitter out for good
 
 
@@ -104,23 +105,27 @@ def _likeness(library: EmitterLibrary, measured: Pulses, train: IntArray) -> Flo
 
 
 def _join(decisions: Decisions, alike: FloatArray, times: list[FloatArray]) -> IntArray:
-    """An emitter number for each train. The likeliest pairs join first, unless a pair forbids it."""
+    """An emitter number for each train, by average linkage on the log odds of one emitter."""
     named, best = ~decisions.refused, decisions.best
     sure = named & (decisions.probability > SURE)
-    odds, barred = np.zeros(alike.shape), np.zeros(alike.shape, bool)
+    odds = np.full(alike.shape, -np.inf)
     for a, b in combinations(range(len(alike)), 2):
-        two_clocks = are_independent(times[a], times[b])
-        if named[a] and named[b] and best[a] == best[b]:
-            odds[a, b] = alike[a, b] if two_clocks else np.inf
-        elif not two_clocks and not (sure[a] and sure[b]):
-            odds[a, b] = alike[a, b] + ONE_CLOCK
+        same_name = named[a] and named[b] and best[a] == best[b]
+        if are_independent(times[a], times[b]):
+            pair = alike[a, b] + TWO_CLOCKS if same_name else -np.inf
+        elif same_name or (sure[a] and sure[b]):
+            pair = CERTAIN if same_name else -np.inf
         else:
-            barred[a, b] = barred[b, a] = True
-    emitter = np.arange(len(alike))
-    for pair in np.argsort(-odds, axis=None)[: np.count_nonzero(odds > 0)]:
-        first, second = (emitter == emitter[side] for side in divmod(pair, len(alike)))
-        if not barred[np.ix_(first, second)].any():
-            emitter[second] = emitter[first][0]
+            one_clock = is_regular(np.sort(np.concatenate([times[a], times[b]])))
+            pair = alike[a, b] + (ONE_CLOCK if one_clock else 0)
+        odds[a, b] = odds[b, a] = pair
+    emitter, weight = np.arange(len(alike)), decisions.pulses.astype(float)
+    while odds.max() > 0:
+        a, b = divmod(int(odds.argmax()), len(alike))
+        odds[a] = odds[:, a] = (weight[a] * odds[a] + weight[b] * odds[b]) / weight[[a, b]].sum()
+        odds[b] = odds[:, b] = -np.inf
+        weight[a] += weight[b]
+        emitter[emitter == b] = a
     return np.unique(emitter, return_inverse=True)[1]
 
 

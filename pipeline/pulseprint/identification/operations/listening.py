@@ -8,9 +8,10 @@ import numpy as np
 
 from pulseprint.files.arrays import IntArray
 from pulseprint.files.errors import InputError
-from pulseprint.identification.fingerprint.library import RATE_TOLERANCE
+from pulseprint.identification.fingerprint.decisions import RATE_TOLERANCE
 from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.pulses.batch import Pulses
+from pulseprint.pulses.collisions import resolve
 from pulseprint.pulses.descriptors import Descriptors
 from pulseprint.pulses.extraction import Extract, scan
 from pulseprint.pulses.recording import Recording
@@ -59,7 +60,11 @@ def listen(
         _check_band(recording, pulses, rate_hz)
         joined = _resampled(joined, rate_hz)
     joined = Pulses(joined.samples, joined.offsets, rate_hz, joined.recording)
-    return Heard(pulses, separate(pulses, own_rate_hz), joined, np.concatenate(kept))
+    trains, rows = separate(pulses, own_rate_hz), np.concatenate(kept)
+    if not annotations:
+        pulses, trains, moved = resolve(recording, pulses, trains)
+        rows = moved[rows]
+    return Heard(pulses, trains, joined.take(rows >= 0), rows[rows >= 0])
 
 
 def _worth_keeping(part: Extract, share: float) -> IntArray:
