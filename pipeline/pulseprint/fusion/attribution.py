@@ -12,14 +12,17 @@ import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.fusion.attributes import relative
-from pulseprint.fusion.dossiers import MEMORY, Dossiers
-from pulseprint.fusion.reports.batch import EMITTERS, READING, Reports
+from pulseprint.fusion.dossiers import MEMORY, Dossiers, Key
+from pulseprint.fusion.reports.batch import EMITTERS, READING, Reports, Said
 from pulseprint.tracking.conversion import bearing_of, wrap
 from pulseprint.tracking.imm import POSITION, VELOCITY
 
 UNTRACKED = 0.03  # reports from things that have no track, for each report from one that has
 BLUNDER = 0.005  # the least likelihood that words or an identification leave to anything
 MOST_RESOLUTION = 12.0  # nats, from one report
+CAUTION = 10.0  # a report waits unless confirmed tracks explain it so much better than others
+JITTER = 0.05  # nats, which the tracks' own errors would give with nothing to tell apart
+CLEARLY_OWN = 0.7  # the β above which a report is counted as heard from the track
 LEAST_DENSITY = 1e-3  # per radian, at a report's bearing, for a track to be a candidate
 DRIFT = 0.01  # the acceleration, over speed, that widens a prediction
 
@@ -50,62 +53,76 @@ class Sightings:
         return np.where(np.isnan(miss), 1 / (2 * np.pi), density) * self.existence[:, None]
 
 
+@dataclass(frozen=True)
+class Claims:
+    """For pairs of a track and a report: β, and how likely the track makes each thing said."""
+
+    chance: FloatArray
+    expected: dict[Said, FloatArray]
+
+
 class Features:
     """What some reports of one sensor say, set against the tracks as they stand."""
 
     def __init__(self, dossiers: Dossiers, sensor: int, reports: Reports) -> None:
         self._dossiers, self._sensor, self._said = dossiers, sensor, reports.said
         self._quantities = dossiers.hypotheses.quantities
-        self._likelihoods = {}  # (reports, values); flat where a report is silent
-        self._clarity = {}  # how much of a whole report each is worth: 0 if silent
+        self._likelihoods: dict[Said, FloatArray] = {}  # (reports, values); flat if silent
+        self._clarity: dict[Said, FloatArray] = {}  # from 0 if silent, to 1 if sharp
         for key, said in reports.said.items():
             likelihood, clarity = self._likelihood(*key, said)
             if clarity.any():
                 self._likelihoods[key], self._clarity[key] = likelihood, clarity
-        # p(report | hypothesis) with no other evidence, and then p(report).
-        self._fit = np.ones((len(reports), len(dossiers.hypotheses.prior)))
+        fit = np.ones((len(reports), len(dossiers.hypotheses.prior)))
         for (name, _), likelihood in self._likelihoods.items():
-            self._fit *= self._quantities[name].by_hypothesis(likelihood)
-        self._usual = self._fit @ dossiers.hypotheses.prior + 1e-300
+            fit *= self._quantities[name].by_hypothesis(likelihood)
+        self._usual = fit @ dossiers.hypotheses.prior + 1e-300  # p(report) from any target
 
     def __bool__(self) -> bool:
         return bool(self._likelihoods)
 
     def affinity(self, tracks: IntArray, reports: IntArray) -> FloatArray:
         """How much better each track explains its report's features than any target would."""
-        return self._predicted(tracks, reports)[0]
+        return self._predicted(tracks, reports, self._dossiers.values())[0]
 
-    def share(self, density: FloatArray, untracked: FloatArray) -> tuple[IntArray, FloatArray]:
+    def share(self, density: FloatArray, tentative: FloatArray) -> tuple[IntArray, FloatArray]:
         """Give each report to the tracks by their `density` (tracks, reports), where it is theirs.
 
-        `untracked` is the density of each report from tentative tracks. Returns each report's most
-        probable track and that probability, or -1 for one that is probably of no confirmed track.
+        `tentative` is the density of each report from tracks that are not confirmed. Returns each
+        report's most probable track and that probability, or -1 if it is probably of none.
         """
-        count = len(untracked)
+        count = len(tentative)
         reports, tracks = np.nonzero(density.T > LEAST_DENSITY)
         geometry = density[tracks, reports]
-        affinity, expected = self._predicted(tracks, reports)
-        weights = geometry * affinity
-        rest = untracked + UNTRACKED / (2 * np.pi)
+        rest = tentative + UNTRACKED / (2 * np.pi)
         # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
-        taken = np.bincount(reports, geometry, count) > rest
-        chance = weights / (np.bincount(reports, weights, count) + rest)[reports] * taken[reports]
+        taken = np.bincount(reports, geometry, count) > rest + CAUTION * tentative
 
-        others = self._dossiers.values(lambda key: key[0] != self._sensor)
-        fit = (self._dossiers.posterior(others)[tracks] * self._fit[reports]).sum(axis=1)
-        resolution = _resolution(reports, np.log(geometry * fit + 1e-300))
-        self._absorb(tracks, reports, chance, resolution, expected)
+        def claims(values: dict[str, FloatArray]) -> tuple[Claims, FloatArray]:
+            affinity, expected = self._predicted(tracks, reports, values)
+            weights = geometry * affinity
+            chance = weights / (np.bincount(reports, weights, count) + rest)[reports]
+            return Claims(chance * taken[reports], expected), weights
 
-        order = np.lexsort((chance, reports))  # so that each report's best comes last
+        informed, _ = claims(self._dossiers.values())
+        impartial, weights = claims(self._dossiers.values(self._is_independent))
+        self._absorb(tracks, reports, informed, impartial, _resolution(reports, weights))
+
+        order = np.lexsort((informed.chance, reports))  # so that each report's best comes last
         best, weight = np.full(count, -1), np.zeros(count)
-        best[reports[order]], weight[reports[order]] = tracks[order], chance[order]
+        best[reports[order]], weight[reports[order]] = tracks[order], informed.chance[order]
         return np.where(taken, best, -1), weight
 
     def give(self, tracks: IntArray, reports: IntArray, chance: FloatArray) -> None:
         """Give plots' features to the tracks that took them, with the probability `chance`."""
-        expected = self._predicted(tracks, reports)[1]
-        resolution = np.full(len(tracks), MOST_RESOLUTION)
-        self._absorb(tracks, reports, np.minimum(chance, 1 - 1e-6), resolution, expected)
+        expected = self._predicted(tracks, reports, self._dossiers.values())[1]
+        claims = Claims(np.minimum(chance, 1 - 1e-6), expected)
+        self._absorb(tracks, reports, claims, claims, np.full(len(tracks), MOST_RESOLUTION))
+
+    def _is_independent(self, key: Key) -> bool:
+        """Whether a channel can place these reports without echoing what they say."""
+        sensor, name, form = key
+        return sensor != self._sensor and (form == READING or (name, form) not in self._likelihoods)
 
     def _likelihood(self, name: str, form: str, said: Array) -> tuple[FloatArray, FloatArray]:
         quantity = self._quantities[name]
@@ -125,10 +142,9 @@ class Features:
         return result, np.ptp(result, axis=1)
 
     def _predicted(
-        self, tracks: IntArray, reports: IntArray
-    ) -> tuple[FloatArray, dict[tuple[str, str], FloatArray]]:
+        self, tracks: IntArray, reports: IntArray, values: dict[str, FloatArray]
+    ) -> tuple[FloatArray, dict[Said, FloatArray]]:
         """Each pair's affinity, and how likely its track makes each thing that its report says."""
-        values = self._dossiers.values()
         posterior = self._dossiers.posterior(values)[tracks]
         joint, expected = posterior, {}
         for (name, form), likelihood in self._likelihoods.items():
@@ -146,39 +162,48 @@ class Features:
         self,
         tracks: IntArray,
         reports: IntArray,
-        chance: FloatArray,
+        informed: Claims,
+        impartial: Claims,
         resolution: FloatArray,
-        expected: dict[tuple[str, str], FloatArray],
     ) -> None:
+        """Add each pair's factor to its track's channels.
+
+        A correlated channel holds an average of recent reports. Were it to pick its reports by what
+        it already holds, it would confirm itself for ever, so it goes by the `impartial` claims.
+        """
         dossiers = self._dossiers
         by_track = (np.arange(len(dossiers))[:, None] == tracks).astype(float)
-        for (name, form), likelihood in self._likelihoods.items():
-            channel = dossiers.channel((self._sensor, name, form))
-            gain = (chance / expected[name, form])[:, None] * likelihood[reports]
-            worth = chance * self._clarity[name, form][reports]
-            channel.total += by_track @ np.log(np.maximum(1 - chance, 1e-12)[:, None] + gain)
-            channel.count += by_track @ worth
-            channel.resolved += by_track @ (chance * resolution * (worth > 0))
+        for key, likelihood in self._likelihoods.items():
+            channel, clarity = dossiers.channel((self._sensor, *key)), self._clarity[key][reports]
+            claims = impartial if channel.correlation else informed
+            worth = clarity * np.tanh(resolution) if channel.correlation else np.sign(clarity)
+            chance = claims.chance * (clarity > 0)
+            gain = (chance / claims.expected[key])[:, None] * likelihood[reports]
+            factor = np.log(np.maximum(1 - chance, 1e-12)[:, None] + gain)
+            channel.total += by_track @ (worth[:, None] * factor)
+            channel.weight += by_track @ (chance * worth)
+            channel.square += by_track @ (chance * worth**2)
+            channel.resolved += by_track @ (chance * resolution)
             if channel.correlation:
                 channel.shrink(MEMORY)
-            said = self._said[name, form][reports]
-            if form == EMITTERS:
-                heard = np.nan_to_num(said / said.sum(axis=1, keepdims=True))
-                sure = (heard > 0.5) * (chance * (chance > 0.5))[:, None]
-                dossiers.captures += by_track @ sure
-            elif form != READING:
-                own = (chance > 0.5) & (worth > 0)
-                channel.latest[tracks[own]] = said[own]
+            own = chance > CLEARLY_OWN
+            said = self._said[key][reports[own]]
+            if key[1] == EMITTERS:
+                np.add.at(
+                    dossiers.captures, tracks[own], said > said.sum(axis=1, keepdims=True) / 2
+                )
+            elif key[1] != READING:
+                channel.latest[tracks[own]] = said
 
 
-def _resolution(reports: IntArray, scores: FloatArray) -> FloatArray:
-    """How well each candidate is told from the one most like it, for the same report.
+def _resolution(reports: IntArray, weights: FloatArray) -> FloatArray:
+    """How well each candidate is told from the one most like it, for the same report, in nats.
 
     Tracks that always score alike could have each other's evidence, however much there is.
     """
+    scores = np.log(weights + 1e-300)
     order = np.lexsort((scores, reports))
     gaps = np.where(np.diff(reports[order]), np.inf, np.diff(scores[order]))
-    nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
-    resolution = np.empty(len(scores))
-    resolution[order] = np.minimum(nearest[: len(scores)] ** 2 / 2, MOST_RESOLUTION)
-    return resolution
+    nearest = np.empty(len(scores))
+    nearest[order] = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))[: len(order)]
+    return np.clip(nearest**2 / 2 - JITTER, 0, MOST_RESOLUTION)

@@ -121,7 +121,7 @@ def _identity(
         rows, columns = np.nonzero(shown[:, None] & (named > 1e-9))
         named[rows, columns] = marginals(rows, columns, odds[rows, columns])
     probabilities = np.column_stack([named, 1 - named.sum(axis=1)])
-    heard = sum(each.count for key, each in dossiers.channels.items() if key[1] == "emitter")
+    heard = sum(each.weight for key, each in dossiers.channels.items() if key[1] == "emitter")
     answer = _answer([*platforms, UNKNOWN], probabilities, scenario.name_at)
     return {
         "identity": np.where(np.asarray(heard) > LEAST_CAPTURES, answer, UNDECIDED),
@@ -150,7 +150,7 @@ def _sources(dossiers: Dossiers, rows: IntArray) -> list[list[MassFunction]]:
         possible = relative(_class_scores(dossiers, sensor, declared=False)[rows])
         floor = np.sort(possible, axis=1)[:, -min(MOST_LEVELS, len(frame)), None]
         for own, degrees in zip(sources, np.maximum(possible, floor + 1e-12), strict=True):
-            if sensor is None or degrees.min() < 1 - 1e-9:
+            if degrees.min() < 1 - 1e-9:
                 own.append(MassFunction.from_possibility(frame, degrees))
     for (_, name, _), channel in dossiers.channels.items():
         if name in DECLARED:
@@ -163,7 +163,7 @@ def _sources(dossiers: Dossiers, rows: IntArray) -> list[list[MassFunction]]:
                     own.append(
                         MassFunction.from_members(frame, sets, latest.masses).discounted(weight)
                     )
-    return sources
+    return [own or [MassFunction.vacuous(frame)] for own in sources]
 
 
 def _shares(dossiers: Dossiers, hits: IntArray) -> FloatArray:

@@ -24,12 +24,17 @@ Key = tuple[int, str, str]  # sensor, quantity, form
 
 @dataclass
 class Channel:
-    """What one sensor has said, in one form, of one quantity. Arrays have a row a track."""
+    """What one sensor has said, in one form, of one quantity. Arrays have a row a track.
+
+    A report enters with a worth w, which is 1 if it is clear and less if it is vague, and with the
+    probability β that it is the track's own.
+    """
 
     correlation: float
     reliability: float
-    total: FloatArray  # the sum of the reports' log-likelihoods, for each value
-    count: FloatArray  # how many reports that is worth
+    total: FloatArray  # Σ w × log-likelihood, for each value
+    weight: FloatArray  # Σ β w
+    square: FloatArray  # Σ β w²
     resolved: FloatArray  # in nats, how surely they were told from other tracks' reports
     latest: Array  # the last statement, or None
 
@@ -39,16 +44,18 @@ class Channel:
 
     def log_likelihood(self, prior: FloatArray) -> FloatArray:
         """Of each value: n correlated reports are worth n / (1 + (n - 1) ρ), if trusted."""
-        repeats = 1 + np.maximum(self.count - 1, 0) * self.correlation
-        likelihood = relative(self.total / repeats[:, None])
+        worth = (self.square + 1e-12) / (self.weight + 1e-12)
+        repeats = 1 + np.maximum(self.weight / worth - 1, 0) * self.correlation
+        likelihood = relative(self.total / (worth * repeats)[:, None])
         trust = self.trust()[:, None]
         return np.log(trust * likelihood / (likelihood @ prior)[:, None] + (1 - trust))
 
     def shrink(self, keep: float, share: FloatArray | float = 1.0) -> None:
         """Forget `share` of what exceeds `keep` reports, and keep their average."""
-        factor = 1 - share * np.maximum(1 - keep / (self.count + 1e-12), 0)
+        factor = _retained(self.weight, keep, share)
         self.total *= factor[:, None]
-        self.count *= factor
+        self.weight *= factor
+        self.square *= factor
 
 
 class Dossiers:
@@ -74,7 +81,7 @@ class Dossiers:
                 CORRELATION[form] if sensor.correlation is None else sensor.correlation,
                 RELIABILITY[form] if sensor.reliability is None else sensor.reliability,
                 np.zeros((len(self), len(self.hypotheses.quantities[name].prior))),
-                *np.zeros((2, len(self))),
+                *np.zeros((3, len(self))),
                 np.full(len(self), None),
             )
             self.channels = dict(sorted(self.channels.items()))
@@ -92,8 +99,9 @@ class Dossiers:
         self.motion, self.speeds = moved(self.motion), moved(self.speeds)
         self.captures, self.first_time = moved(self.captures), moved(self.first_time, time)
         for each in self.channels.values():
-            each.total, each.count = moved(each.total), moved(each.count)
-            each.resolved, each.latest = moved(each.resolved), moved(each.latest, None)
+            for name in ("total", "weight", "square", "resolved"):
+                setattr(each, name, moved(getattr(each, name)))
+            each.latest = moved(each.latest, None)
 
     def confuse(self, confusion: FloatArray) -> None:
         """Loosen the evidence on tracks that may have swapped targets, so that new reports win."""
@@ -102,12 +110,9 @@ class Dossiers:
         share = np.clip(2 * confusion, 0, 1)
         for (_, _, form), each in self.channels.items():
             each.shrink(KEPT_IN_CONFUSION[form], share)
-        for sums, count in (
-            (self.speeds, self.speeds[:, 0]),
-            (self.captures, self.captures.sum(1)),
-        ):
-            surplus = np.maximum(1 - KEPT_IN_CONFUSION[READING] / (count + 1e-12), 0)
-            sums *= (1 - share * surplus)[:, None]
+        keep = KEPT_IN_CONFUSION[READING]
+        self.speeds *= _retained(self.speeds[:, 0], keep, share)[:, None]
+        self.captures *= _retained(self.captures.sum(axis=1), keep, share)[:, None]
 
     def values(
         self, wanted: Callable[[Key], bool] = lambda key: True, kinematics: bool = True
@@ -139,3 +144,8 @@ class Dossiers:
     def posterior(self, values: dict[str, FloatArray]) -> FloatArray:
         """The probability of each hypothesis, as (tracks, hypotheses)."""
         return normalised(np.log(self.hypotheses.prior) + self.log_likelihood(values))
+
+
+def _retained(count: FloatArray, keep: float, share: FloatArray | float) -> FloatArray:
+    """The factor that takes away `share` of what `count` has beyond `keep`."""
+    return 1 - share * np.maximum(1 - keep / (count + 1e-12), 0)

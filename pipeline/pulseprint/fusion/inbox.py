@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pulseprint.files.arrays import BoolArray, FloatArray
 from pulseprint.fusion.reports.batch import Reports
 from pulseprint.tracking.scans import SAMPLE_PLOTS, ScanClock, infer_clock
 
@@ -35,7 +36,7 @@ class Inbox:
         count = int(np.searchsorted(waiting.time, until, side="right"))
         due, rest = waiting.take(slice(count)), waiting.take(slice(count, None))
         self._parts, self.earliest = ([rest], rest.time[0]) if len(rest) else ([], np.inf)
-        repeated = np.append(False, (np.diff(due.time) == 0) & (np.diff(due["digest"]) == 0))
+        repeated = _repeats(due)
         return due.take(~repeated), due.take(repeated)
 
 
@@ -46,8 +47,8 @@ class PlotInbox(Inbox):
         super().__init__()
         self.clock = ScanClock(period_s)
         self._period_s = period_s
-        self._seen: list[Reports] | None = []
-        self._seen_count, self._next_look = 0, FIRST_LOOK
+        self._sample = np.empty((SAMPLE_PLOTS, 4))  # time, x, y and bearing of the first plots
+        self._sampled, self._next_look = 0, FIRST_LOOK
 
     @property
     def due(self) -> float:
@@ -57,25 +58,30 @@ class PlotInbox(Inbox):
     def settle_clock(self) -> None:
         """Fix the clock from all that wait, as when a whole file has been put in."""
         if self.earliest < np.inf:
-            self._infer(self.waiting())
-            self._seen = None
+            waiting = self.waiting()
+            self._infer(_timing(waiting)[~_repeats(waiting)])
+            self._sampled = SAMPLE_PLOTS
 
     def learn_clock(self, scan: Reports) -> bool:
         """Learn from a scan that has passed. True if plots turn out to be spread, or not to be."""
-        if self._seen is None:
+        if self._sampled == SAMPLE_PLOTS:
             return False
-        self._seen.append(scan)
-        self._seen_count += len(scan)
-        if self._seen_count < self._next_look:
-            return False
+        rows = _timing(scan)[: SAMPLE_PLOTS - self._sampled]
+        self._sample[self._sampled : self._sampled + len(rows)] = rows
+        self._sampled += len(rows)
         was_spread = self.clock.period_s is not None
-        seen = Reports.joined(self._seen)
-        self._infer(seen)
-        self._seen, self._next_look = [seen] if len(seen) < SAMPLE_PLOTS else None, 2 * len(seen)
+        if self._sampled >= self._next_look:
+            self._infer(self._sample[: self._sampled])
+            self._next_look = min(2 * self._sampled, SAMPLE_PLOTS)
         return was_spread != (self.clock.period_s is not None)
 
-    def _infer(self, plots: Reports) -> None:
-        distinct = plots.take(np.append(True, np.diff(plots["digest"]) != 0))
-        self.clock = infer_clock(
-            distinct.time, distinct["plot"], distinct["bearing"], self._period_s
-        )
+    def _infer(self, rows: FloatArray) -> None:
+        self.clock = infer_clock(rows[:, 0], rows[:, 1:3], rows[:, 3], self._period_s)
+
+
+def _timing(plots: Reports) -> FloatArray:
+    return np.column_stack([plots.time, plots["plot"], plots["bearing"]])
+
+
+def _repeats(ordered: Reports) -> BoolArray:
+    return np.append(False, (np.diff(ordered.time) == 0) & (np.diff(ordered["digest"]) == 0))

@@ -57,6 +57,7 @@ class Results:
         frame = pd.DataFrame(
             {name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}
         )
+        frame = frame.astype({name: "str" for name, c in blocks[0].items() if c.dtype.kind in "OU"})
         return frame.sort_values(list(order), kind="stable", ignore_index=True)
 
 

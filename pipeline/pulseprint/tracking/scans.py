@@ -51,7 +51,12 @@ def infer_clock(
     if abs(coherence) > COHERENCE + 3 / np.sqrt(len(times)):
         start = period * (np.angle(coherence) / (2 * np.pi) + shift)
     else:
-        period, start = _part_revisits(found[1], period_s, known) if found else (period_s, 0.0)
+        # Among few plots that are scattered over their scans, the first peak may come early.
+        guesses = [period_s] if known else period_s * 2.0 ** np.arange(3)
+        partings = [_part_revisits(found[1], guess, known) for guess in guesses if found]
+        _, period, start = max([(SIGNIFICANCE, period_s, 0.0), *partings])
+    if not known and np.median(np.diff(np.unique(times))) > 0.6 * period:
+        return ScanClock()
     return ScanClock(period, float(times[0] + start))
 
 
@@ -67,7 +72,9 @@ def _revisits(times: FloatArray, plots: FloatArray) -> tuple[float, FloatArray] 
     ticks = np.abs(tick[others] - tick[:, None])
     counts = np.bincount(ticks[ticks > 0], minlength=2)
     shared = len(times) > 1.5 * len(distinct)
-    if counts[1] >= 0.75 * counts.max() and (shared or counts[1] > 0.1 * counts.sum()):
+    if counts[1] >= (
+        0.75 * counts.max() if shared else max(0.95 * counts.max(), 0.1 * counts.sum())
+    ):
         return None
     # In heavy clutter only the plots with the closest neighbours are targets.
     crowding = np.argsort(np.argsort(distances[:, -1]))[:, None] / len(times)
@@ -79,7 +86,7 @@ def _revisits(times: FloatArray, plots: FloatArray) -> tuple[float, FloatArray] 
     )
     if score < SIGNIFICANCE and (shared or len(times) < FEW_PLOTS):
         return None
-    return None if np.median(np.diff(distinct)) > 0.6 * period else (period, pairs)
+    return period, pairs
 
 
 def _first_peak(lags: FloatArray) -> tuple[float, float]:
@@ -94,8 +101,8 @@ def _first_peak(lags: FloatArray) -> tuple[float, float]:
     return float(score.max()), float(np.median(peak) if len(peak) else trials[best])
 
 
-def _part_revisits(pairs: FloatArray, period_s: float, known: bool) -> tuple[float, float]:
-    """The period near `period_s`, and the start, that put fewest pairs into one scan."""
+def _part_revisits(pairs: FloatArray, period_s: float, known: bool) -> tuple[float, float, float]:
+    """The scans near `period_s` that hold fewest pairs: by how much, their period and start."""
     pairs = pairs[(np.ptp(pairs, axis=1) < 1.5 * period_s) & (pairs[:, 0] < 100 * period_s)][:1024]
     digit = 10 ** (np.floor(np.log10(period_s)) - 2)  # periods are tried to three digits
     trials = np.unique((np.geomspace(0.7, 1.5, 1000) * period_s / digit).round()) * digit
@@ -109,9 +116,7 @@ def _part_revisits(pairs: FloatArray, period_s: float, known: bool) -> tuple[flo
     chance = np.maximum(1 - np.ptp(pairs, axis=1) / periods[:, None], 0).sum(axis=1)
     surprise = (chance - together) / np.sqrt(2 * chance + 1)
     phase, period = np.unravel_index(surprise.argmax(), surprise.shape)
-    if not known and surprise.max() < SIGNIFICANCE:
-        return period_s, 0.0
-    return float(periods[period]), float(-phases[phase] * periods[period])
+    return float(surprise.max()), float(periods[period]), float(-phases[phase] * periods[period])
 
 
 def _keep_step(

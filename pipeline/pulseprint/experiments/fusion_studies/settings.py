@@ -13,5 +13,5 @@ class FusionStudySettings(Settings):
     targets: int = Field(25, ge=1)  # in a scene
     duration_s: float = Field(120.0, ge=20)  # of a scene; the radar scans every 2 s
     densities: tuple[PositiveInt, ...] = (10, 25, 50, 100, 200)  # targets, in `density`
-    calibration_scenes: int = Field(80, ge=1)
+    calibration_scenes: int = Field(70, ge=1)
     calibration_targets: int = Field(50, ge=1)

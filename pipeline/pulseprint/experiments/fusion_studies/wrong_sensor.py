@@ -9,7 +9,7 @@ from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
 from pulseprint.experiments.fusion_studies.waters import class_scores, scenes
 from pulseprint.experiments.study_rows import bootstrap, table
 
-WRONG_SHARES = (0.0, 0.3, 0.6, 1.0)  # of the targets
+WRONG_SHARES = (0.0, 0.5, 1.0)  # of the targets
 METHODS = {  # the rule, and the reliability that the scenario grants the sensor
     "dempster": ("dempster", 1.0),
     "yager": ("yager", 1.0),

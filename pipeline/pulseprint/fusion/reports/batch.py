@@ -11,6 +11,8 @@ from pulseprint.files.arrays import Array, FloatArray
 # What a report says of a quantity: a number and its noise, words, or each emitter's likelihood.
 READING, STATEMENT, EMITTERS = "reading", "statement", "emitters"
 
+Said = tuple[str, str]  # a quantity and a form
+
 
 @dataclass(frozen=True)
 class Reports:
@@ -21,7 +23,7 @@ class Reports:
     """
 
     columns: dict[str, Array]
-    said: dict[tuple[str, str], Array]
+    said: dict[Said, Array]
 
     def __len__(self) -> int:
         return len(self.time)
@@ -52,7 +54,7 @@ class Reports:
             return parts[0]
         examples = {key: values for part in parts for key, values in part.said.items()}
 
-        def said(part: Self, key: tuple[str, str]) -> Array:
+        def said(part: Self, key: Said) -> Array:
             shape = (len(part), *examples[key].shape[1:])
             silence = None if key[1] == STATEMENT else np.nan
             return part.said[key] if key in part.said else np.full(shape, silence)

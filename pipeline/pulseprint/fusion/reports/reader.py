@@ -13,7 +13,7 @@ from pulseprint.files.sheets import heading_key
 from pulseprint.files.tables import Table
 from pulseprint.fusion.attributes import Measured, relative
 from pulseprint.fusion.hypotheses import Hypotheses
-from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT, Reports
+from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT, Reports, Said
 from pulseprint.fusion.reports.columns import Columns, heading_of
 from pulseprint.fusion.reports.geometry import Plane, read_geometry
 from pulseprint.fusion.reports.statements import parse_reading
@@ -47,7 +47,9 @@ class ReportReader:
         """The table's reports, in its order."""
         columns = Columns(table, sensor)
         clock = heading_of(sensor, "time")
-        time = table.times(clock, required=True)
+        heard = columns.numbers("pulses") != 0  # `identify` lists empty recordings too
+        time = table.times(clock)
+        table.refuse(heard & np.isnan(time), clock, "gives no time, and one is needed")
         if columns.factor("time") != 1 and not table.is_dated(clock):
             time = time * columns.factor("time")
         table.refuse(
@@ -55,7 +57,7 @@ class ReportReader:
         )
         found: dict[str, Array] = {"time": time, **read_geometry(columns, self._plane)}
 
-        said: dict[tuple[str, str], Array] = {}
+        said: dict[Said, Array] = {}
         for name, quantity in self._hypotheses.quantities.items():
             if name == "emitter":
                 said |= self._emitters(columns)
@@ -64,9 +66,9 @@ class ReportReader:
             elif name in columns:
                 said[name, STATEMENT] = self._statements(columns, name, columns.text(name))
         reports = Reports({**found, "row": table.rows, "digest": _digest(found, said)}, said)
-        return reports.take(columns.numbers("pulses") != 0) if "pulses" in columns else reports
+        return reports if heard.all() else reports.take(heard)
 
-    def _numbers(self, columns: Columns, name: str) -> dict[tuple[str, str], Array]:
+    def _numbers(self, columns: Columns, name: str) -> dict[Said, Array]:
         """A numeric column, some cells of which may hold words, intervals or their own noise."""
         noise = _noise_of(self._hypotheses.quantities[name].model, columns.sensor, name)
         try:
@@ -82,7 +84,7 @@ class ReportReader:
                 value, own_noise, unit = parse_numbers(cells[at : at + 1], None)[0], np.nan, np.nan
             except CellError as error:
                 if not (reading := parse_reading(cell, units_of(name))):
-                    if not cell.strip("0123456789,. "):
+                    if ".." not in cell and not cell.strip("0123456789,. "):
                         columns.refuse(codes == at, name, error.cause)
                     worded[at] = True
                     continue
@@ -111,7 +113,7 @@ class ReportReader:
                     columns.refuse(codes == at, name, f"cannot be used: {error}")
         return statements[codes]
 
-    def _emitters(self, columns: Columns) -> dict[tuple[str, str], Array]:
+    def _emitters(self, columns: Columns) -> dict[Said, Array]:
         """The likelihood of each emitter, from identifications and signal parameters together."""
         named = self._identified(columns)
         if named is None and "emitter" in columns:
@@ -173,7 +175,7 @@ def _signal_scores(columns: Columns, model: Measured, name: str, parameter: str)
     )
 
 
-def _digest(found: dict[str, Array], said: dict[tuple[str, str], Array]) -> Array:
+def _digest(found: dict[str, Array], said: dict[Said, Array]) -> Array:
     """A hash of all that each row says, to which gaps add nothing."""
     digest = np.zeros(len(found["time"]), dtype=np.uint64)
     parts = {(name, ""): found[name] for name in ("bearing", "plot", "origin")} | said
