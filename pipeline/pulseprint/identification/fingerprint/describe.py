@@ -4,7 +4,7 @@ import numpy as np
 
 from pulseprint.files.arrays import Array
 from pulseprint.identification.fingerprint.front_end.features import NAMES, measure
-from pulseprint.identification.fingerprint.measurements import Measurements, members
+from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.pulses.batch import Labels, Pulses
 
 COLUMNS = ("emitter", "feature", "mean", "spread")
@@ -23,7 +23,7 @@ def describe(pulses: Pulses, labels: Labels) -> dict[str, Array]:
     shown = _columns()
     rows = []
     for name, group in zip(labels.names, members(labels.codes), strict=True):
-        one: Measurements = measured.take(group)
+        one = measured.take(group)
         seen = one.seen
         for feature, columns in shown.items():
             values = one.values[:, columns][seen[:, columns].all(axis=1)].mean(axis=1, dtype=float)

@@ -47,7 +47,7 @@ class Entry:
         most = (settings or FingerprintSettings()).pulses_per_recording
         pulses = pulses.take(evenly(len(pulses), most))
         measured = measure(pulses)
-        usable = measured.seen.any(axis=1)
+        usable = np.flatnonzero(measured.seen.any(axis=1))
         pulses = replace(pulses.take(usable), features=None)
         controls = {name: control().features(pulses) for name, control in CONTROLS.items()}
         features = measured.take(usable).pack()

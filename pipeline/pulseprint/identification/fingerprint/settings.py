@@ -7,10 +7,10 @@ from pulseprint.files.settings import Settings
 
 class FingerprintSettings(Settings):
     # The share of an enrolled emitter's new recordings that are called unknown.
-    false_rejection: float = Field(0.01, ge=0, le=0.5)
+    false_rejection: float = Field(default=0.01, ge=0, le=0.5)
     # The prior probability of an emitter that is not enrolled. It sets no threshold.
-    stranger_prior: float = Field(0.1, gt=0, lt=1)
+    stranger_prior: float = Field(default=0.1, gt=0, lt=1)
     # Pulses of one recording that are used, evenly spread. They share a channel: more add little.
-    pulses_per_recording: int = Field(256, ge=1, le=4096)
+    pulses_per_recording: int = Field(default=256, ge=1, le=4096)
     # Recordings of one emitter that a library keeps. The oldest of its commonest mode go first.
-    recordings_per_emitter: int = Field(64, ge=1, le=1024)
+    recordings_per_emitter: int = Field(default=64, ge=1, le=1024)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements, members
 
 OUTLIER = 2.0
@@ -41,9 +41,9 @@ class Noise:
                 misfit = errors.sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
                 weights = trust / np.maximum(misfit / OUTLIER, 1)[:, None]
             shares = weights / (weights.sum(axis=0) + 1e-30)
-            pooled.values[index] = np.vecdot(shares, one.values, axis=0)
-            pooled.biases[index] = np.vecdot(shares, one.biases, axis=0)
-            pooled.variances[index] = np.vecdot(shares**2, variances, axis=0)
+            pooled.values[index] = np.sum(shares * one.values, axis=0)
+            pooled.biases[index] = np.sum(shares * one.biases, axis=0)
+            pooled.variances[index] = np.sum(shares**2 * variances, axis=0)
             pooled.variances[index, ~seen.any(axis=0)] = UNSEEN
         return pooled
 
@@ -81,7 +81,7 @@ def fit_noise(pulses: Measurements, recording: IntArray) -> Noise:
     return Noise(floor, (1 - shrinkage) * shape + shrinkage * np.diag(np.diag(shape)))
 
 
-def _floor(squares: FloatArray, variances: FloatArray, repeated: FloatArray) -> FloatArray:
+def _floor(squares: FloatArray, variances: FloatArray, repeated: BoolArray) -> FloatArray:
     """The excess of squared errors over stated variances, judged by the quietest pulses."""
     floor = np.zeros(squares.shape[1])
     for _ in range(4):

@@ -1,6 +1,6 @@
 """Likelihoods of pooled measurements under enrolled emitters, and under an arbitrary one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +28,7 @@ class Enrolled:
     plda: Plda
     means: FloatArray
     cohorts: list[IntArray]
-    covariances: list[FloatArray]
+    covariances: Sequence[FloatArray]
     known: BoolArray | None
 
 
@@ -42,7 +42,8 @@ class Comparison:
 
 def enrol(plda: Plda, recordings: Measurements, emitter: IntArray) -> Enrolled:
     """One emitter for each distinct value of `emitter`, from its pooled recordings."""
-    means, cohort, profiles, totals = [], [], [], []
+    means, cohort, totals = [], [], []
+    profiles: list[FloatArray] = []
     for rows in members(emitter):
         mean, covariance = plda.posterior(recordings.take(rows))
         covariance += plda.within

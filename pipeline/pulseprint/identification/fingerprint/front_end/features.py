@@ -3,7 +3,7 @@
 import numpy as np
 
 from pulseprint.files.arrays import FloatArray
-from pulseprint.identification.fingerprint.front_end import body, edges, harmonics
+from pulseprint.identification.fingerprint.front_end import body, edges, envelope, harmonics
 from pulseprint.identification.fingerprint.front_end.frames import Frames, frame
 from pulseprint.identification.fingerprint.front_end.modulation import demodulate
 from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements
@@ -36,7 +36,7 @@ def _measure(frames: Frames) -> Measurements:
     rise, fall = edges.time_edges(pulse.residual, frames)
     top = body.measure_body(frames, pulse, centre=(rise + fall) / 2)
     spurs = harmonics.measure_harmonics(frames, pulse, top)
-    ends = edges.measure_edges(spurs.cleaned, spurs.noise, frames, pulse, top.swept)
+    ends = envelope.measure_envelope(spurs.cleaned, spurs.noise, frames, pulse, top.swept)
     # The top's fit took the harmonics for noise.
     flat = top.measurements.quieter(spurs.noise / top.noise)
     return Measurements.side_by_side([spurs.tuning, flat, spurs.measurements, ends])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray
+from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.front_end.body import QUIETEST_NOISE, Body
 from pulseprint.identification.fingerprint.front_end.frames import Frames, column
 from pulseprint.identification.fingerprint.front_end.modulation import Demodulated, Law
@@ -60,47 +60,51 @@ def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmoni
     gate = frames.between(EDGE_SAMPLES, frames.width - EDGE_SAMPLES) & pulse.steady
     count = np.maximum(np.count_nonzero(gate, axis=1), 1)[:, None]
     levels = np.zeros((len(frames), len(ORDERS)), np.complex64)
-    cleaned = body.flattened
+    cleaned, noise = body.flattened, body.noise
     if found.any():
         beats = _beats(body.sweep * phasor(frequency[:, None] * frames.time))
         error *= gate
         levels[:] = np.stack([np.vecdot(beat, error) for beat in beats], axis=1) / count
         levels[~found] = 0
-        strength = power(levels)
-        rest = np.maximum(body.noise - strength.sum(axis=1), body.noise / 100)
-        removed = levels * np.maximum(1 - 4 * column(rest / samples) / (strength + 1e-12), 0)
-        gain = np.ones_like(cleaned)
-        for index in np.flatnonzero(removed.any(axis=0)):
-            gain += removed[:, index, None] * beats[index]
-        cleaned = cleaned * gain.conj() * (1 / np.maximum(power(gain), 0.1))
-        explained = power(removed).sum(axis=1)
-    else:
-        explained = np.zeros(len(frames))
-    error = (cleaned - 1) * body.top
-    noise = np.vecdot(error, error).real / samples / (1 + explained)
-    noise = np.where(explained > 0, np.maximum(noise, QUIETEST_NOISE), body.noise)
+        cleaned, noise = _remove(body, beats, levels, samples)
 
     variance = noise[:, None] / 2 / count
     excess = power(levels) - variance * found[:, None]
-    amplitude = np.sign(excess) * np.sqrt(np.abs(excess))
-    second = np.abs(levels[:, :1]) + 1e-9
-    beat = np.array(PHASED_ORDERS) - 1
-    phased = levels[:, [ORDERS.index(order) for order in PHASED_ORDERS]]
-    phased_variance = variance * (1 + power(phased) * (beat / second) ** 2)
-    phased = phased * (levels[:, :1].conj() / second) ** beat
-    hidden = column(faintest / 3 * ~found)
-    referenced = second**2 > faintest[:, None]
-    measurements = Measurements.side_by_side(
-        [
-            Measurements.where_seen(
-                (pulse.law != Law.UNKNOWN)[:, None], amplitude, variance, hidden
-            ),
-            Measurements.where_seen(referenced, phased.real, phased_variance),
-            Measurements.where_seen(referenced, phased.imag, phased_variance),
-        ]
+    amplitudes = Measurements.where_seen(
+        (pulse.law != Law.UNKNOWN)[:, None],
+        np.sign(excess) * np.sqrt(np.abs(excess)),
+        variance,
+        column(faintest / 3 * ~found),
     )
+    referenced = power(levels[:, :1]) > faintest[:, None]
     tuning = Measurements.where_seen(referenced, column(frequency / TURN), variance)
-    return Harmonics(tuning, measurements, cleaned, noise)
+    parts = [amplitudes, *_phased(levels, variance, referenced)]
+    return Harmonics(tuning, Measurements.side_by_side(parts), cleaned, noise)
+
+
+def _remove(
+    body: Body, beats: list[ComplexArray], levels: ComplexArray, samples: IntArray
+) -> tuple[ComplexArray, FloatArray]:
+    """The pulse divided by the harmonics that stand above the noise, and the noise then left."""
+    strength = power(levels)
+    rest = np.maximum(body.noise - strength.sum(axis=1), body.noise / 100)
+    removed = levels * np.maximum(1 - 4 * column(rest / samples) / (strength + 1e-12), 0)
+    gain = np.ones_like(body.flattened)
+    for index in np.flatnonzero(removed.any(axis=0)):
+        gain += removed[:, index, None] * beats[index]
+    cleaned = body.flattened * gain.conj() * (1 / np.maximum(power(gain), 0.1))
+    error, explained = (cleaned - 1) * body.top, power(removed).sum(axis=1)
+    noise = np.vecdot(error, error).real / samples / (1 + explained)
+    return cleaned, np.where(explained > 0, np.maximum(noise, QUIETEST_NOISE), body.noise)
+
+
+def _phased(levels: ComplexArray, variance: FloatArray, seen: BoolArray) -> list[Measurements]:
+    """The in-phase and quadrature parts of `PHASED_ORDERS`, with the second harmonic at phase 0."""
+    second, beat = np.abs(levels[:, :1]) + 1e-9, np.array(PHASED_ORDERS) - 1
+    phased = levels[:, [ORDERS.index(order) for order in PHASED_ORDERS]]
+    variance = variance * (1 + power(phased) * (beat / second) ** 2)
+    phased = phased * (levels[:, :1].conj() / second) ** beat
+    return [Measurements.where_seen(seen, part, variance) for part in (phased.real, phased.imag)]
 
 
 def _search(

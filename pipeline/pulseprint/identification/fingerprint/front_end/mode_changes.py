@@ -43,7 +43,7 @@ def _untried_changes(spurs: FloatArray) -> FloatArray:
     level = np.linalg.norm(levels)
     phased = np.tile(np.hypot(*np.split(phased, 2)), 2)
     gating = [
-        np.tile(np.where(np.abs(edge.middles) < edges.SLOPE_SAMPLES, 1, 0.5), 2)
+        np.tile(np.where(edge.on_slope, 1, 0.5), 2)
         * GATING_CHANGE[edge.name]
         for edge in edges.EDGES
     ]

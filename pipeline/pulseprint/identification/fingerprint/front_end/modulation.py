@@ -159,8 +159,8 @@ def coded_phase(frames: Frames) -> tuple[FloatArray, BoolArray]:
         steady = moving_sum(jumps, 2) == 0
         chip = np.cumsum(jumps, axis=1) + np.arange(len(frames))[:, None] * len(time)
         weight = steady & gate
-        level = _chip_means(baseband.real, weight, chip)
-        level = level + 1j * _chip_means(baseband.imag, weight, chip)
+        real, imag = (_chip_means(part, weight, chip) for part in (baseband.real, baseband.imag))
+        level = real + 1j * imag
         centre = _chip_means(np.broadcast_to(time, chip.shape), weight, chip)
         lever = (time - centre) * weight
         change = np.sum(lever * (baseband * level.conj()).imag, axis=1)

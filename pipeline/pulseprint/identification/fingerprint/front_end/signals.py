@@ -17,7 +17,7 @@ def phasor(phase: FloatArray) -> ComplexArray:
     return result
 
 
-def power(signal: ComplexArray) -> FloatArray:
+def power(signal: Array) -> FloatArray:
     return np.square(np.abs(signal))
 
 
@@ -25,7 +25,7 @@ def power_spectrum(signal: ComplexArray, length: int) -> FloatArray:
     """|DFT|² / `length` of each row, padded with zeros to `length`."""
     padded = np.zeros((len(signal), length), np.complex64)
     padded[:, : signal.shape[1]] = signal
-    return power(np.fft.fft(padded, norm="ortho", out=padded))
+    return power(np.fft.fft(padded, norm="ortho"))
 
 
 def peak_frequency(spectrum: FloatArray) -> FloatArray:
