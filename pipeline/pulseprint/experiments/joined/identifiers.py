@@ -1,21 +1,21 @@
-"""The two ways from a capture's samples to the signal-level sensor's reports."""
+"""The two ways from a capture's detected pulses to likelihoods of emitters.
+
+Likelihoods have a column for each enrolled emitter, in order of name, and a last for a stranger.
+"""
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from pulseprint.experiments.emitter_studies.edge_net import EdgeRelationNet, held_out
-from pulseprint.files.arrays import ComplexArray, FloatArray, IntArray
-from pulseprint.identification.fingerprint.decisions import UNKNOWN
+from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.method import Model
-from pulseprint.identification.operations.identify import identify_samples
-from pulseprint.identification.operations.listening import listen
+from pulseprint.identification.operations.grouping import name_emitters
+from pulseprint.identification.operations.listening import Heard
 from pulseprint.pulses.batch import Labels, Pulses
-from pulseprint.pulses.recording import Recording
 
 
 class FingerprintReporter:
@@ -34,10 +34,9 @@ class FingerprintReporter:
             ]
         )
 
-    def report(self, samples: ComplexArray) -> pd.DataFrame:
+    def likelihoods(self, heard: Heard) -> FloatArray:
         """A row for each emitter heard."""
-        rows = identify_samples(self.library, samples, self.library.sample_rate_hz).rows
-        return pd.DataFrame(rows)
+        return name_emitters(self.library, heard, None).likelihoods
 
 
 class RelationReporter:
@@ -47,8 +46,7 @@ class RelationReporter:
     """
 
     def __init__(self, net: EdgeRelationNet, model: Model, pulses: Pulses, labels: Labels) -> None:
-        self.net, self.sample_rate_hz = net, pulses.sample_rate_hz
-        self.columns = [f"likelihood_{name}" for name in (*labels.names, UNKNOWN)]
+        self.net = net
         held = held_out(pulses, labels)
         self.support = net.enroll(model, pulses.take(~held), labels.take(~held))
         logits = self._mean_logits(pulses.take(held), pulses.recording[held])
@@ -56,15 +54,13 @@ class RelationReporter:
         self.scale, self.offset = calibrate(logits, labels.codes[held][first])
         self.support = net.enroll(model, pulses, labels)
 
-    def report(self, samples: ComplexArray) -> pd.DataFrame:
-        """A row for each train heard."""
-        heard = listen(Recording.from_samples(samples, self.sample_rate_hz))
+    def likelihoods(self, heard: Heard) -> FloatArray:
+        """A row for each train heard, from its pulses that collide with no other."""
         clean = heard.trains.typical[heard.kept]
-        if not clean.any():
-            return pd.DataFrame(columns=self.columns, dtype=float)
+        clean |= not clean.any()
         logits = self._mean_logits(heard.cuts.take(clean), heard.trains.train[heard.kept][clean])
         ratios = np.c_[self.scale * logits + self.offset, np.zeros(len(logits))]
-        return pd.DataFrame(softmax(ratios, axis=1), columns=self.columns)
+        return softmax(ratios, axis=1)
 
     def _mean_logits(self, pulses: Pulses, groups: IntArray) -> FloatArray:
         logits = self.net.score(self.support, pulses).astype(float)

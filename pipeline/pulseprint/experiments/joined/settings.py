@@ -8,7 +8,7 @@ from pulseprint.files.settings import Settings
 
 
 class JoinedSettings(Settings):
-    seed: int = Field(0, ge=0)  # draws the reported ships and scenes: develop on another
+    seed: int = Field(9001, ge=0)  # draws the reported ships and scenes: develop on another
     scenes: int = Field(200, ge=1)
     enrolment_recordings: int = Field(3, ge=2)  # of each radar in each enrolment mode
     enrolment_pulses: int = Field(16, ge=1)  # in each of them

@@ -11,7 +11,10 @@ from pulseprint.experiments.joined.identifiers import FingerprintReporter, Relat
 from pulseprint.experiments.joined.outcomes import Outcome, judge, metrics, over_time
 from pulseprint.experiments.joined.settings import JoinedSettings
 from pulseprint.experiments.study_rows import table
+from pulseprint.identification.fingerprint.decisions import UNKNOWN
 from pulseprint.identification.method import Model
+from pulseprint.identification.operations.listening import listen
+from pulseprint.pulses.recording import Recording
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.joined.register import Register
 from pulseprint.simulation.joined.scene import Scene, draw_scene
@@ -21,17 +24,18 @@ Reporters = Mapping[str, FingerprintReporter | RelationReporter]
 
 
 def run(settings: JoinedSettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
-    register, labelled = Register.draw(settings.seed), enrolment(settings)
+    register, (pulses, labels) = Register.draw(settings.seed), enrolment(settings)
     net = EdgeRelationNet(**settings.relation_net)
     reporters: Reporters = {
-        "fingerprint": FingerprintReporter(*labelled),
-        "relation_net": RelationReporter(net, models["ship_radars"], *labelled),
+        "fingerprint": FingerprintReporter(pulses, labels),
+        "relation_net": RelationReporter(net, models["ship_radars"], pulses, labels),
     }
     outcomes: dict[str, list[Outcome]] = {method: [] for method in CENTRES}
     for number in range(settings.scenes):
         scene = draw_scene(register, settings.seed, number, Conditions())
         coin = generator(settings.seed, "coin", number).random() < 0.5
-        for method, tracks in track(register, reports(scene, reporters, settings.seed)):
+        tables = reports(scene, reporters, labels.names.tolist(), settings.seed)
+        for method, tracks in track(register, tables):
             outcomes[method].append(judge(tracks, scene, coin))
     rows = [
         (f"{settings.scenes} scenes", method, metric, *estimate)
@@ -46,14 +50,17 @@ def run(settings: JoinedSettings, models: Mapping[str, Model]) -> dict[str, pd.D
     return {"rows": table("joined", rows), "identity": pd.concat(curves, ignore_index=True)}
 
 
-def reports(scene: Scene, reporters: Reporters, seed: int) -> dict[str, pd.DataFrame]:
-    """The sensors' tables. An identifier gets a capture's samples, and nothing else."""
-    heard: dict[str, list[pd.DataFrame]] = {name: [] for name in reporters}
+def reports(
+    scene: Scene, reporters: Reporters, emitters: list[str], seed: int
+) -> dict[str, pd.DataFrame]:
+    """The sensors' tables. An identifier gets what the detector finds in a capture, and no more."""
+    rows: dict[str, list[list[float]]] = {name: [] for name in reporters}
     for take, bearing_deg in zip(scene.takes, scene.bearings_deg, strict=True):
-        samples = take.capture(seed).samples()
+        capture = take.capture(seed)
+        heard = listen(Recording.from_samples(capture.samples(), capture.sample_rate_hz))
         for name, reporter in reporters.items():
-            heard[name].append(
-                reporter.report(samples).assign(time=take.time_s, bearing_deg=bearing_deg)
-            )
-    tables = {name: pd.concat(parts, ignore_index=True) for name, parts in heard.items()}
+            answers = reporter.likelihoods(heard) if len(heard.pulses) else []
+            rows[name] += [[take.time_s, bearing_deg, *answer] for answer in answers]
+    columns = ["time", "bearing_deg", *(f"likelihood_{name}" for name in (*emitters, UNKNOWN))]
+    tables = {name: pd.DataFrame(each, columns=columns) for name, each in rows.items()}
     return {"plots": scene.plots, "attributes": scene.attributes, **tables}
