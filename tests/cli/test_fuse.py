@@ -37,7 +37,7 @@ def edit(path, old, new):
 
 def test_the_example_names_its_ships(folder, capsys):
     tracks = run(folder, "scenario.yaml")
-    assert list(tracks)[:10] == ["time", "track", "x", "y", "vx", "vy", "class", "p_tug", "p_ferry", "p_launch"]
+    assert ",".join(tracks).startswith("time,track,x,y,vx,vy,class,p_tug,p_ferry,p_launch,")
     declared = pd.read_csv(folder / "out/declarations.csv")
     assert sorted(declared["class"]) == ["ferry", "ferry", "launch", "tug"]
     assert {"Aurora", "Borealis"} < set(declared["identity"])
@@ -80,6 +80,7 @@ def test_tables_as_spreadsheets_save_them_give_the_same_tracks(folder):
         ("radar", "time,range,bearing_deg\n0,1e300,1", "row 2: range .* limit"),
         ("esm", "time,bearing_deg,length\n2024-03-01T12:00:00,1,1", "has dates"),
         ("esm", "time,bearing_deg,length\n0,1,1\n0,1,huge", "row 3: length 'huge'"),
+        ("esm", "time,bearing_deg,length,x,y\n0,1,1,5,5", "row 2: .* the target's or the sensor's"),
         ("esm", "time,bearing_deg,length\n0,1,inf", "row 2: length 'inf'"),
         ("esm", "time,bearing_deg,length\n0,1,9..3", "row 2: .* lower one first"),
         (
@@ -118,6 +119,17 @@ def test_a_faulty_scenario_is_named_with_its_key(folder, old, new, message):
     edit(folder / "small.yaml", old, new)
     with pytest.raises(InputError, match=rf"small\.yaml.*{message}"):
         run(folder)
+
+
+def test_what_goes_unused_is_noted(folder, capsys):
+    edit(folder / "scenario.yaml", "length: {normal: [5, 2]}", "lenght: {normal: [5, 2]}")
+    edit(folder / "scenario.yaml", "[nav-1]", "[nav-9]")
+    edit(folder / "esm.csv", "amplitude", "power")
+    run(folder, "scenario.yaml")
+    notes = capsys.readouterr().err
+    assert "No sensor reports 'amplitude', 'lenght'" in notes
+    assert "captures: No likelihood is given for 'nav-9'" in notes
+    assert "esm: Columns ignored: 'power'" in notes
 
 
 def test_no_reports_give_empty_tables(folder):

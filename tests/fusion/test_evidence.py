@@ -145,6 +145,14 @@ def test_a_report_from_before_its_track_is_confirmed_still_counts(harbour):
     assert scene.declared()["class"].item() == "launch"
 
 
+def test_blank_and_stale_reports_say_nothing(harbour):
+    scene = harbour(EAST).say("length", np.nan).say("amplitude", np.nan)
+    alone = scene.declared()["p_ferry"].item()
+    assert scene.declared({"esm": scene.heard[:0]})["p_ferry"].item() == alone
+    scene.say("length", 5).heard["time"] += 1e5
+    assert scene.declared()["p_ferry"].item() == alone
+
+
 def test_sisters_are_named_and_a_stranger_is_not(harbour):
     scene = harbour(EAST, NORTH, (-5000, 0, 0, 15), classes=SISTERS, duration_s=160)
     declared = identify(scene, ["a"], ["b", "c"], ["unknown"]).declared()

@@ -59,6 +59,15 @@ def test_a_live_feed_gives_what_its_tables_give_in_any_order(harbour):
     assert any("repeated" in note for note in results.notes)
 
 
+def test_a_scan_may_be_submitted_at_once(harbour):
+    scene = harbour(*SHIPS)
+    centre = FusionCentre(scene.scenario())
+    for _, scan in scene.plots.drop(columns="target").groupby("time"):
+        centre.submit_table("radar", scan)
+    whole = scene.fuse({"esm": scene.heard[:0]})
+    pd.testing.assert_frame_equal(centre.finish().declarations, whole.declarations)
+
+
 def test_a_report_beyond_the_window_is_listed_as_late(harbour):
     scene = harbour(*SHIPS)
     centre = FusionCentre(scene.scenario())

@@ -93,7 +93,8 @@ class Fluctuating(Attribute):
     def log_likelihood(self, readings: FloatArray, noise: FloatArray | float) -> FloatArray:
         """ln p(reading | scale) as (n, scales). Noise adds to each quadrature."""
         power = self.values**2 + np.reshape(noise, (-1, 1)) ** 2
-        return -np.log(power) - np.minimum(readings[:, None] ** 2, 1e3 * power.max()) / (2 * power)
+        squares = np.minimum(readings[:, None] ** 2, 1e3 * self.values.max() ** 2)
+        return -np.log(power) - squares / (2 * power)
 
 
 def attribute_of(library: ClassLibrary, name: str) -> Labelled | Measured | Fluctuating:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.fusion.attributes import relative
@@ -21,9 +22,10 @@ UNTRACKED = 0.03  # reports from things that have no track, for each report from
 BLUNDER = 0.005  # the least likelihood that words or an identification leave to anything
 MOST_RESOLUTION = 12.0  # nats, from one report
 CAUTION = 10.0  # a report waits unless confirmed tracks explain it so much better than others
-JITTER = 0.05  # nats, which the tracks' own errors would give with nothing to tell apart
+JITTER = 0.1  # nats, which the tracks' own errors would give with nothing to tell apart
 CLEARLY_OWN = 0.7  # the β above which a report is counted as heard from the track
 LEAST_DENSITY = 1e-3  # per radian, at a report's bearing, for a track to be a candidate
+STALE_S = 1200.0  # tracks explain no report that is so far from their last scan
 DRIFT = 0.01  # the acceleration, over speed, that widens a prediction
 
 
@@ -47,10 +49,11 @@ class Sightings:
         across = (across - 2 * cov[:, 0, 3, None] * east * north) / square
         across += (cov[:, 1, 1, None] + cov[:, 4, 4, None]) / 2 * ahead**2
         across += (velocity**2).sum(axis=2) * (DRIFT * ahead**2) ** 2
-        variance = np.minimum(reports["bearing_noise"] ** 2 + across / square, 2 * np.pi)
+        variance = reports["bearing_noise"] ** 2 + across / square
         miss = wrap(reports["bearing"] - bearing_of(offset))
         density = np.exp(-np.minimum(miss**2 / (2 * variance), 50)) / np.sqrt(2 * np.pi * variance)
-        return np.where(np.isnan(miss), 1 / (2 * np.pi), density) * self.existence[:, None]
+        density = np.where(np.isnan(miss), 1 / (2 * np.pi), density)
+        return density * self.existence[:, None] * (np.abs(ahead) < STALE_S)
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,8 @@ class Features:
         it already holds, it would confirm itself for ever, so it goes by the `impartial` claims.
         """
         dossiers = self._dossiers
-        by_track = (np.arange(len(dossiers))[:, None] == tracks).astype(float)
+        pairs = np.arange(len(tracks) + 1)
+        by_track = csc_array((np.ones(len(tracks)), tracks, pairs), (len(dossiers), len(tracks)))
         for key, likelihood in self._likelihoods.items():
             channel, clarity = dossiers.channel((self._sensor, *key)), self._clarity[key][reports]
             claims = impartial if channel.correlation else informed
@@ -183,7 +187,8 @@ class Features:
             channel.total += by_track @ (worth[:, None] * factor)
             channel.weight += by_track @ (chance * worth)
             channel.square += by_track @ (chance * worth**2)
-            channel.resolved += by_track @ (chance * resolution)
+            channel.resolved += by_track @ (chance * (resolution - JITTER))
+            np.maximum(channel.resolved, 0, out=channel.resolved)
             if channel.correlation:
                 channel.shrink(MEMORY)
             own = chance > CLEARLY_OWN
@@ -206,4 +211,4 @@ def _resolution(reports: IntArray, weights: FloatArray) -> FloatArray:
     gaps = np.where(np.diff(reports[order]), np.inf, np.diff(scores[order]))
     nearest = np.empty(len(scores))
     nearest[order] = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))[: len(order)]
-    return np.clip(nearest**2 / 2 - JITTER, 0, MOST_RESOLUTION)
+    return np.minimum(nearest**2 / 2, MOST_RESOLUTION)

@@ -8,11 +8,15 @@ import pandas as pd
 
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import quoted
+from pulseprint.files.sheets import heading_key
 from pulseprint.files.tables import Table, read_table
 from pulseprint.fusion.centre import FusionCentre, ScenarioLike
 from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.reports.columns import heading_of, table_of
+from pulseprint.fusion.reports.units import SPEED_NAMES
 from pulseprint.fusion.results import Results
+
+MOST_LISTED = 10
 
 
 def fuse(
@@ -46,10 +50,13 @@ def fuse(
     results = centre.finish(progress)
     results.dated = dated
     for name, table in tables.items():
-        results.notes += [f"{name}: {note}" for note in table.notes()]
-        results.notes += _notes(name, loaded[name], results.associations)
+        results.notes += [f"{name}: {note}" for note in _notes(centre, name, table, results)]
         if len(loaded[name]) and not np.ptp(origins := loaded[name]["origin"], axis=0).any():
             results.sensors[name] = (float(origins[0, 0]), float(origins[0, 1]))
+    reported = {name for reports in loaded.values() for name, _ in reports.said}
+    attributes = centre.scenario.classes.attribute_names
+    if idle := [a for a in attributes if a not in reported and heading_key(a) not in SPEED_NAMES]:
+        results.notes.append(f"No sensor reports {_listed(idle)}, which the classes state")
     return results
 
 
@@ -62,7 +69,7 @@ def _table(
         if sensor.reports is None:
             raise InputError(source, f"sensors.{name}.reports: is missing")
         return read_table(sensor.reports, needed, usable)
-    table = table_of(name, frame if len(frame.columns) else {each: [] for each in needed}, 1)
+    table = table_of(name, frame, 1)
     for heading in needed:
         table.position(heading)
     return table
@@ -83,14 +90,22 @@ def _is_dated(centre: FusionCentre, tables: dict[str, Table], loaded: dict[str, 
     return bool(dated)
 
 
-def _notes(name: str, reports: Reports, associations: pd.DataFrame) -> list[str]:
+def _notes(centre: FusionCentre, name: str, table: Table, results: Results) -> list[str]:
     """What a user should know of how one sensor's reports fared."""
-    status = associations["status"][associations["sensor"] == name]
-    notes = []
+    status = results.associations["status"][results.associations["sensor"] == name]
+    notes = table.notes()
+    if period_s := centre.scan_period_s(name):
+        notes.append(f"Plots were grouped into scans of {period_s:.4g} s")
+    if missing := centre.reader.unenrolled(table):
+        notes.append(f"No likelihood is given for {_listed(missing)}, which the classes carry")
     if repeats := int((status == "repeated").sum()):
-        notes.append(f"{name}: {repeats:,} repeated reports were counted once")
-    if not len(reports):
-        notes.append(f"{name}: has no reports")
+        notes.append(f"{repeats:,} repeated reports were counted once")
+    if status.empty:
+        notes.append("There are no reports")
     elif not (status == "assigned").any():
-        notes.append(f"{name}: no report went to a track; check its times, position and units")
+        notes.append("No report went to a track; check the times, the position and the units")
     return notes
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(quoted, names[:MOST_LISTED])) + ", …" * (len(names) > MOST_LISTED)

@@ -66,18 +66,12 @@ class FusionCentre:
         Returns the rows of whatever that completed, which is often nothing. A faulty report raises
         `InputError` and changes nothing. One that is too late is listed as such, with a warning.
         """
-        index = self._index(sensor)
-        cells = {"time": None} if report is None and not more else {**(report or {}), **more}
-        row = self._received[index] + 1
-        table = table_of(sensor, {name: [value] for name, value in cells.items()}, row)
-        if not len(table):
-            raise InputError(sensor, f"row {row}: the report is empty")
-        self._receive(index, table)
-        self._received[index] = row
-        if table.unused:
-            warnings.warn(f"{sensor}: nothing uses {', '.join(table.unused)}", stacklevel=2)
-        self._advance(self._newest - self.scenario.late_window_s)
-        return self._hand_over()
+        cells = {**(report or {}), **more}
+        return self._submit(sensor, {name: [value] for name, value in cells.items()})
+
+    def submit_table(self, sensor: str, reports: pd.DataFrame) -> Results:
+        """Take several reports at once, such as a scan, which is many times quicker."""
+        return self._submit(sensor, reports)
 
     def load(self, sensor: str, table: Table) -> Reports:
         """Queue all of a sensor's reports at once, for `finish` to act on."""
@@ -105,6 +99,20 @@ class FusionCentre:
         """The declarations of the tracks that have not ended, as they stand."""
         return self._fresh(declarations=[self._picture.declaration_rows()]).declarations
 
+    def scan_period_s(self, sensor: str) -> float | None:
+        """The period over which a scan's plots are spread; None while each time is a scan."""
+        return self._plots[self._index(sensor)].clock.period_s
+
+    def _submit(self, sensor: str, columns: Mapping[str, list[Any]] | pd.DataFrame) -> Results:
+        index = self._index(sensor)
+        table = table_of(sensor, columns, self._received[index] + 1)
+        self._receive(index, table)
+        self._received[index] += len(table)
+        if table.unused:
+            warnings.warn(f"{sensor}: nothing uses {', '.join(table.unused)}", stacklevel=3)
+        self._advance(self._newest - self.scenario.late_window_s)
+        return self._hand_over()
+
     def _index(self, sensor: str) -> int:
         if sensor not in self._names:
             hint = did_you_mean(str(sensor), self._names)
@@ -115,7 +123,7 @@ class FusionCentre:
         reports = self.reader.read(table, self.scenario.sensors[self._names[index]])
         late, placed = reports.time <= self._done, ~np.isnan(reports["plot"][:, 0])
         if late.any():
-            warnings.warn(f"{self._names[index]}: a report came after late_window_s", stacklevel=3)
+            warnings.warn(f"{self._names[index]}: a report came after late_window_s", stacklevel=4)
             self._record(index, reports.take(late), "late")
         for inbox, rows in (
             (self._plots[index], placed & ~late),

@@ -12,6 +12,7 @@ from pulseprint.files.settings import Settings
 
 MOST_KERNELS = 1024
 SUM_TOLERANCE = 0.011  # so that three shares of 0.33 pass
+NARROWEST = 1e-9
 STANDARD_SCORES = np.linspace(-6, 6, 49)
 
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
@@ -65,6 +66,8 @@ class Distribution(Settings):
             total = sum(self.probabilities.values())
             if abs(total - 1) > SUM_TOLERANCE:
                 raise ValueError(f"probabilities sum to {total:g}, not 1")
+        elif np.ptp(marks := self.landmarks()) <= NARROWEST * np.abs(marks).max():
+            raise ValueError(f"is narrower than the limit of {NARROWEST:g} of its value")
         return self
 
     def landmarks(self) -> FloatArray:

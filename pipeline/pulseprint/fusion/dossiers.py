@@ -65,7 +65,7 @@ class Dossiers:
         self.hypotheses = hypotheses
         self._sensors = sensors
         self.channels: dict[Key, Channel] = {}
-        self.motion = np.zeros((0, len(hypotheses.motions)))  # log-likelihoods, from the tracker
+        self.motion: FloatArray = np.zeros((0, len(hypotheses.motions)))  # as in `Tracks`
         self.speeds = np.zeros((0, 3))  # see `speed_sums`
         self.captures = np.zeros((0, len(hypotheses.emitters)))  # how often each was heard
         self.first_time = np.zeros(0)
@@ -81,8 +81,10 @@ class Dossiers:
                 CORRELATION[form] if sensor.correlation is None else sensor.correlation,
                 RELIABILITY[form] if sensor.reliability is None else sensor.reliability,
                 np.zeros((len(self), len(self.hypotheses.quantities[name].prior))),
-                *np.zeros((3, len(self))),
-                np.full(len(self), None),
+                weight=np.zeros(len(self)),
+                square=np.zeros(len(self)),
+                resolved=np.zeros(len(self)),
+                latest=np.full(len(self), None),
             )
             self.channels = dict(sorted(self.channels.items()))
         return self.channels[key]

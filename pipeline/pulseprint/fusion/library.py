@@ -52,7 +52,9 @@ class TargetClass(_Named):
     motion: Motion | None = None
     emitters: tuple[str, ...] = ()  # carried by every member
     platforms: dict[str, Platform] = Field(default_factory=dict)
-    unlisted: float = Field(0.5, gt=0, lt=1)  # the share of members that `platforms` leaves out
+    unlisted: float = Field(
+        default=0.5, gt=0, lt=1
+    )  # the share of members that `platforms` leaves out
 
     @model_validator(mode="before")
     @classmethod

@@ -17,7 +17,7 @@ from pulseprint.tracking.tracks import Scan
 
 SURPRISE = 0.02  # added to a plot's affinity, so that odd features alone cannot starve a track
 LIKELY = 0.05  # the existence above which a tentative track may be the cause of a bearing
-MOST_PAIRS = 20_000  # of tracks and reports, weighed at once
+MOST_PAIRS = 60_000  # of tracks and reports, weighed at once
 
 
 class Picture:

@@ -24,7 +24,7 @@ SIGNALS = {  # the fusion paper's Table I, under what an emitter's description m
     "width_s": ("width_low_s", "width_high_s"),
 }
 # Reports may hold these whether or not the classes make use of them.
-USUAL = ("amplitude", "amplitude_db", "speed", "shape", "length", "size", "emitter_count")
+USUAL = ["amplitude", "amplitude_db", "speed", "shape", "length", "size", "emitter_count"]
 USUAL += ("class", "category", "emitter", *SIGNALS, *(c for two in SIGNALS.values() for c in two))
 
 Metres = Annotated[float, Field(ge=-FARTHEST_M, le=FARTHEST_M)]
@@ -35,8 +35,8 @@ class Place(Settings):
 
     x: Metres | None = None
     y: Metres | None = None
-    lat: float | None = Field(None, ge=-90, le=90)
-    lon: float | None = Field(None, ge=-180, le=360)
+    lat: float | None = Field(default=None, ge=-90, le=90)
+    lon: float | None = Field(default=None, ge=-180, le=360)
     height: Metres = 0.0
 
     @model_validator(mode="before")
@@ -59,7 +59,7 @@ class Place(Settings):
 class Column(Settings):
     """A sensor's own heading and unit for a quantity. A heading alone is short for `from`."""
 
-    heading: str | None = Field(None, alias="from")
+    heading: str | None = Field(default=None, alias="from")
     unit: str | None = None
 
     @model_validator(mode="before")
@@ -77,8 +77,10 @@ class Sensor(Settings):
     columns: dict[str, Column] = Field(default_factory=dict)
     reliability: Share | None = None  # that what it says of a target has to do with that target
     correlation: Share | None = None  # between the errors of its reports on one target
-    scan_period_s: float | None = Field(None, ge=1e-3, le=1e7)  # by default found from the plots
-    detection_probability: float | None = Field(None, gt=0, le=1)  # by default estimated
+    scan_period_s: float | None = Field(
+        default=None, ge=1e-3, le=1e7
+    )  # by default found from the plots
+    detection_probability: float | None = Field(default=None, gt=0, le=1)  # by default estimated
     surface_height: Metres = 0.0  # of the sea or ground, for depression angles
 
     @model_validator(mode="after")
@@ -101,11 +103,13 @@ class Scenario(Settings):
     classes: ClassLibrary
     sensors: dict[str, Sensor] = Field(min_length=1, max_length=MOST_SENSORS)
     origin: Place | None = None  # the latitude and longitude of x = y = 0
-    late_window_s: float = Field(10.0, ge=0)  # how long a live feed waits for late reports
+    late_window_s: float = Field(default=10.0, ge=0)  # how long a live feed waits for late reports
     rule: Literal["dempster", "yager", "pcr6"] = "dempster"  # combines sources in declarations
     declare_at: Share = 0.6  # the probability below which a class or category is undecided
     name_at: Share = 0.8  # and the same for an identity
-    unknown_prior: float = Field(0.01, gt=0, lt=1)  # that a target is of no class in the library
+    unknown_prior: float = Field(
+        default=0.01, gt=0, lt=1
+    )  # that a target is of no class in the library
     tracker: TrackerSettings = TrackerSettings()
 
     @model_validator(mode="before")

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pulseprint.files.arrays import FloatArray, IntArray
-from pulseprint.tracking.kernels import pairs_in_gate
+from pulseprint.tracking.kernels import nearest_in_gate
 
 GATE = 25.0  # squared Mahalanobis distance; wide, since a manoeuvre's errors have long tails
+MOST_CANDIDATES = 16  # plots for one track, so that memory does not grow with tracks × plots
 PROPAGATION_ROUNDS = 8
 
 
@@ -21,15 +22,17 @@ def gate(
     order = np.argsort(plots[:, 0], kind="stable")
     reach = np.sqrt(GATE * (spreads[:, 0, 0] + noises[:, 0, 0].max(initial=0)))
     windows = np.searchsorted(plots[order, 0], centres[:, :1] + reach[:, None] * [-1, 1])
-    pairs = pairs_in_gate(
+    nearest = nearest_in_gate(
         np.ascontiguousarray(centres),
         np.ascontiguousarray(spreads).reshape(-1, 4),
         plots[order],
         noises[order].reshape(-1, 4),
         windows,
         GATE,
+        MOST_CANDIDATES,
     )
-    return pairs[:, 0], order[pairs[:, 1]]
+    tracks, slots = np.nonzero(nearest >= 0)
+    return tracks, order[nearest[tracks, slots]]
 
 
 def marginals(rows: IntArray, columns: IntArray, weights: FloatArray) -> FloatArray:

@@ -238,31 +238,33 @@ def merge_modes(
 
 
 @_compiled
-def pairs_in_gate(
+def nearest_in_gate(
     centres: FloatArray,
     spreads: FloatArray,
     plots: FloatArray,
     noises: FloatArray,
     windows: IntArray,
     gate: float,
+    most: int,
 ) -> IntArray:
-    """Rows of (track, plot) whose squared Mahalanobis distance is below `gate`.
+    """Each track's `most` nearest plots within a squared Mahalanobis distance, padded with -1.
 
     `spreads` and `noises` are flat 2×2 covariances. Track t looks only at the plots from
     `windows[t, 0]` to `windows[t, 1]`.
     """
-    pairs = np.empty((0, 2), np.int64)
-    for _ in range(2):  # count, then fill
-        found = 0
-        for track in range(len(centres)):
-            for plot in range(windows[track, 0], windows[track, 1]):
-                dx, dy = plots[plot, 0] - centres[track, 0], plots[plot, 1] - centres[track, 1]
-                xx, yy = spreads[track, 0] + noises[plot, 0], spreads[track, 3] + noises[plot, 3]
-                xy = spreads[track, 1] + noises[plot, 1]
-                if yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy < gate * (xx * yy - xy * xy):
-                    if found < len(pairs):
-                        pairs[found, 0], pairs[found, 1] = track, plot
-                    found += 1
-        if found > len(pairs):
-            pairs = np.empty((found, 2), np.int64)
-    return pairs
+    nearest, distances = np.full((len(centres), most), -1), np.empty(most)
+    for track in range(len(centres)):
+        for slot in range(most):
+            distances[slot] = gate
+        worst = 0
+        for plot in range(windows[track, 0], windows[track, 1]):
+            dx, dy = plots[plot, 0] - centres[track, 0], plots[plot, 1] - centres[track, 1]
+            xx, yy = spreads[track, 0] + noises[plot, 0], spreads[track, 3] + noises[plot, 3]
+            xy = spreads[track, 1] + noises[plot, 1]
+            distance = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
+            if distance < distances[worst]:
+                nearest[track, worst], distances[worst] = plot, distance
+                for slot in range(most):
+                    if distances[slot] > distances[worst]:
+                        worst = slot
+    return nearest

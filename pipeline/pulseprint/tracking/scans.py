@@ -49,7 +49,7 @@ def infer_clock(
     fits = [(*_keep_step(elapsed, phase, period_s, known), shift) for phase, shift in rhythms]
     coherence, period, shift = max(fits, key=lambda fit: abs(fit[0]))
     if abs(coherence) > COHERENCE + 3 / np.sqrt(len(times)):
-        start = period * (np.angle(coherence) / (2 * np.pi) + shift)
+        start = period * (float(np.angle(coherence)) / (2 * np.pi) + shift)
     else:
         # Among few plots that are scattered over their scans, the first peak may come early.
         guesses = [period_s] if known else period_s * 2.0 ** np.arange(3)

@@ -1,6 +1,6 @@
 """How targets move, and how tracks begin and end."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,9 +18,14 @@ class Mode(Settings):
     """
 
     model: Literal["cv", "ca", "turn"] = "cv"  # constant velocity, acceleration or turn rate
-    noise: float = Field(0.05, gt=0, le=1e4)
-    agility: float = Field(0.0, ge=0, le=10)
-    rate_deg_s: float = Field(0.0, ge=-360, le=360)  # of a turn; positive to starboard
+    noise: float = Field(default=0.05, gt=0, le=1e4)
+    agility: float = Field(default=0.0, ge=0, le=10)
+    rate_deg_s: float = Field(default=0.0, ge=-360, le=360)  # of a turn; positive to starboard
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return {"model": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _only_turns_have_a_rate(self) -> Self:
@@ -34,7 +39,7 @@ class Motion(Settings):
 
     models: tuple[Mode, ...] = Field(min_length=1, max_length=MOST_MODES)
     transitions: tuple[tuple[Share, ...], ...] | None = None  # from row to column, in `step_s`
-    step_s: float = Field(1.0, ge=1e-3)
+    step_s: float = Field(default=1.0, ge=1e-3)
 
     @model_validator(mode="after")
     def _is_a_markov_chain(self) -> Self:
@@ -74,8 +79,12 @@ def general_motion() -> Motion:
 class TrackerSettings(Settings):
     """Track management. Each threshold is a probability that the track's target exists."""
 
-    confirm: float = Field(0.95, gt=0, lt=1)  # a track of three plots or more is confirmed above
-    show: float = Field(0.5, gt=0, lt=1)  # a confirmed track is reported while above
-    drop: float = Field(1e-4, gt=0, lt=1)  # and forgotten below
-    survival: float = Field(0.998, gt=0, lt=1)  # that a target lasts from one scan to the next
-    top_speed: float | None = Field(None, gt=0, le=1e5)  # m/s; by default from the classes
+    confirm: float = Field(
+        default=0.95, gt=0, lt=1
+    )  # a track of three plots or more is confirmed above
+    show: float = Field(default=0.5, gt=0, lt=1)  # a confirmed track is reported while above
+    drop: float = Field(default=1e-4, gt=0, lt=1)  # and forgotten below
+    survival: float = Field(
+        default=0.998, gt=0, lt=1
+    )  # that a target lasts from one scan to the next
+    top_speed: float | None = Field(default=None, gt=0, le=1e5)  # m/s; by default from the classes

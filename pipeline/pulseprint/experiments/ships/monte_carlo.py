@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -126,7 +127,7 @@ def observe(ships: Ships, settings: ShipSettings, rng: np.random.Generator) -> I
         lengths += length
         powers += amplitude**2
         cruise, cruise_variance = cruise_speed(speeds)
-        pooled = {
+        pooled: dict[str, tuple[Measured | Fluctuating, Any, Any, int]] = {
             "v": (speed_model, cruise, np.sqrt(cruise_variance), 1),
             "alpha": (amplitude_model, np.sqrt(powers / step), 0.0, step),
             "L": (length_model, lengths / step, settings.length_noise_m, step),

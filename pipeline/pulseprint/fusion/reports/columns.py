@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray
+from pulseprint.files.errors import InputError
 from pulseprint.files.sheets import Sheet
 from pulseprint.files.tables import Table
 from pulseprint.fusion.reports.units import units_of
@@ -66,6 +67,8 @@ def heading_of(sensor: Sensor, name: str) -> str:
 def table_of(source: str, columns: Mapping[Any, Sequence[Any]] | pd.DataFrame, row: int) -> Table:
     """Values in memory as a table whose rows count from `row`, to be read as a file would be."""
     cells = [np.array(_cells(values), dtype=object) for _, values in columns.items()]
+    if not cells:
+        raise InputError(source, "has no columns")
     return Table(source, Sheet([str(name) for name in columns], cells, row))
 
 

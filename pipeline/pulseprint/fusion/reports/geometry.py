@@ -99,10 +99,17 @@ def read_geometry(columns: Columns, plane: Plane) -> dict[str, FloatArray]:
         noise += LEAST_NOISE**2 * np.eye(2)
     if (stated := _positions(columns, plane, "")) is not None:
         direct = ~np.isnan(stated[:, 0]) & ~ranged
+        if "bearing_deg" in sensor.noise and not sensor.noise.keys() & {"position", "x", "lat"}:
+            cause = (
+                "comes with a position that may be the target's or the sensor's; state "
+                "noise.position for a target's, or map the columns to sensor_x and sensor_y"
+            )
+            columns.refuse(direct & ~np.isnan(bearing), "bearing_deg", cause)
         plot[direct] = stated[direct]
         noise[direct] = np.diag(_position_noise(sensor, plane) ** 2)
     across = np.full(count, np.radians(_noise(sensor, "bearing_deg", ESM_BEARING_DEG)))
-    return dict(origin=origin, bearing=bearing, bearing_noise=across, plot=plot, noise=noise)  # noqa: C408
+    sight = {"origin": origin, "bearing": bearing, "bearing_noise": across}
+    return sight | {"plot": plot, "noise": noise}
 
 
 def _noise(sensor: Sensor, name: str, usual: float | None = None) -> float:

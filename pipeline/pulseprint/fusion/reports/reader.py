@@ -68,6 +68,12 @@ class ReportReader:
         reports = Reports({**found, "row": table.rows, "digest": _digest(found, said)}, said)
         return reports if heard.all() else reports.take(heard)
 
+    def unenrolled(self, table: Table) -> list[str]:
+        """The library's emitters that a table of identifications has no likelihood for."""
+        emitters = self._hypotheses.emitters[:-1]
+        headings, found = _likelihood_headings(table, emitters)
+        return [name for name, at in zip(emitters, found, strict=True) if headings and not at]
+
     def _numbers(self, columns: Columns, name: str) -> dict[Said, Array]:
         """A numeric column, some cells of which may hold words, intervals or their own noise."""
         noise = _noise_of(self._hypotheses.quantities[name].model, columns.sensor, name)
@@ -128,8 +134,8 @@ class ReportReader:
                 parts += [_signal_scores(columns, model, n, parameter) / len(ends) for n in ends]
         if not parts:
             return {}
-        silent = np.isnan(parts).all(axis=0)
-        return {("emitter", EMITTERS): np.where(silent, np.nan, relative(np.nansum(parts, axis=0)))}
+        gaps = np.isnan(parts).all(axis=0)
+        return {("emitter", EMITTERS): np.where(gaps, np.nan, relative(np.nansum(parts, axis=0)))}
 
     def _identified(self, columns: Columns) -> FloatArray | None:
         """The `likelihood_<emitter>` columns, in the order of the library's emitters.
@@ -138,20 +144,28 @@ class ReportReader:
         does not know is unknown here.
         """
         table, emitters = columns.table, self._hypotheses.emitters
-        given = {}
-        for heading in table.headings:
-            if heading.casefold().replace(" ", "_").startswith(LIKELIHOOD):
-                values = given[heading[len(LIKELIHOOD) :]] = table.numbers(heading)
-                table.refuse(values < 0, heading, "is negative")
-        if not given:
+        headings, names = _likelihood_headings(table, emitters)
+        if not headings:
             return None
-        spellings = {heading_key(name): name for name in given if name not in emitters}
-        names = [name if name in given else spellings.get(heading_key(name)) for name in emitters]
+        given = {heading: table.numbers(heading) for heading in headings}
+        for heading, values in given.items():
+            table.refuse(values < 0, heading, "is negative")
         stranger = given[names[-1]] if names[-1] else np.zeros(len(table))
         others = [values for name, values in given.items() if name not in names]
         known = [given[name] if name else stranger for name in names[:-1]]
         result = np.nan_to_num(np.column_stack([*known, np.fmax.reduce([stranger, *others])]))
         return np.where(result.any(axis=1, keepdims=True), result, np.nan)
+
+
+def _likelihood_headings(table: Table, emitters: list[str]) -> tuple[list[str], list[str | None]]:
+    """All the table's likelihood headings, and the one for each of `emitters` if it has one."""
+    given = {
+        heading[len(LIKELIHOOD) :]: heading
+        for heading in table.headings
+        if heading.casefold().replace(" ", "_").startswith(LIKELIHOOD)
+    }
+    loose = {heading_key(name): given[name] for name in given.keys() - emitters}
+    return list(given.values()), [given.get(e) or loose.get(heading_key(e)) for e in emitters]
 
 
 def _with_unit(cell: str, unit: str | None) -> str:

@@ -8,9 +8,11 @@ KNOT = 1852 / 3600
 
 # Each in the unit that the fusion centre works in, which comes first.
 LENGTH = {"m": 1.0, "km": 1e3, "nmi": 1852.0, "mi": 1609.344, "ft": 0.3048, "yd": 0.9144}
+LENGTH |= {"metres": 1.0, "meters": 1.0, "feet": LENGTH["ft"]}
 SPEED = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "ft/s": 0.3048}
 SPEED |= dict.fromkeys(["kn", "kt", "kts", "knot", "knots"], KNOT)
 ANGLE = {"deg": 1.0, "rad": 180 / math.pi, "mrad": 0.18 / math.pi, "mil": 360 / 6400}
+ANGLE |= {"degrees": 1.0, "radians": ANGLE["rad"]}
 DURATION = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
 FREQUENCY = {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}
 
