@@ -34,14 +34,8 @@ def command(
     """Enrol the emitters of a manifest, and report how well they can be told apart."""
     from pulseprint.identification.fingerprint.storage import read_library, write_library
     from pulseprint.identification.operations.enroll import build_library, measure_recordings
-    from pulseprint.pulses.manifest import list_recordings
 
-    listed = list_recordings(
-        recordings,
-        sample_rate_hz=sample_rate,
-        center_frequency_hz=center_frequency,
-        channel=channel,
-    )
+    listed = options.entries_of(recordings, sample_rate, center_frequency, channel)
     picture = options.plot_path(plot, output)
     options.check_outputs([output, picture], recordings, listed)
     entries = [

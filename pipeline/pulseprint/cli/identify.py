@@ -37,16 +37,10 @@ def command(
     from pulseprint.files.tables import write_table
     from pulseprint.identification.fingerprint.storage import read_library
     from pulseprint.identification.operations.identify import identify, row_columns
-    from pulseprint.pulses.manifest import list_recordings
     from pulseprint.pulses.survey import stack
 
     enrolled = read_library(library)
-    entries = list_recordings(
-        recordings,
-        sample_rate_hz=sample_rate,
-        center_frequency_hz=center_frequency,
-        channel=channel,
-    )
+    entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
     picture = options.plot_path(plot, output)
     options.check_outputs([output, per_pulse, picture], [library, *recordings], entries)
     if annotate:

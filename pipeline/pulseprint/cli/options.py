@@ -1,7 +1,7 @@
 """What the commands that read recordings share: their options, and how they end."""
 
-import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from pulseprint.cli.terminal import warn
 from pulseprint.files.errors import InputError
+from pulseprint.files.outputs import refuse_overwriting
 
 if TYPE_CHECKING:
     from pulseprint.pulses.manifest import Entry
@@ -32,22 +33,38 @@ Workers = Annotated[
 ]
 
 
+def entries_of(
+    recordings: list[str],
+    sample_rate: float | None,
+    center_frequency: float | None,
+    channel: int | None,
+) -> list["Entry"]:
+    """The recordings that a command's arguments stand for."""
+    from pulseprint.pulses.manifest import list_recordings
+
+    return list_recordings(
+        recordings,
+        sample_rate_hz=sample_rate,
+        center_frequency_hz=center_frequency,
+        channel=channel,
+        tell=partial(warn, kind="note"),
+    )
+
+
 def check_outputs(
     outputs: Iterable[Path | None], inputs: Iterable[str | Path], entries: Sequence["Entry"] = ()
 ) -> None:
     """Refuse, before any work, to write over an input, a recording, a folder or another output."""
     from pulseprint.pulses.formats.registry import ending
 
-    files = [file for entry in entries for file in entry.files]
-    taken = {os.path.realpath(path) for path in (*inputs, *files)}
-    for output in filter(None, outputs):
-        if os.path.realpath(output) in taken:
-            raise InputError(output, "is also an input or another output; choose another name")
-        if os.path.isdir(output):  # noqa: PTH112  (pathlib raises on a name that is too long)
-            raise InputError(output, "is a folder; name a file")
+    read = [*map(Path, inputs), *(file for entry in entries for file in entry.files)]
+    written = list(filter(None, outputs))
+    for at, output in enumerate(written):
+        refuse_overwriting(output, read)
+        if output.absolute() in map(Path.absolute, written[:at]):
+            raise InputError(output, "is named for two outputs; choose another name")
         if ending(output):
             raise InputError(output, "is named like a recording; choose another name")
-        taken.add(os.path.realpath(output))
 
 
 def plot_path(plot: bool, output: Path) -> Path | None:

@@ -24,15 +24,9 @@ def command(
 ) -> None:
     """Find and measure the pulses in recordings."""
     from pulseprint.files.tables import write_table
-    from pulseprint.pulses.manifest import list_recordings
     from pulseprint.pulses.survey import PULSE_COLUMNS, stack, survey
 
-    entries = list_recordings(
-        recordings,
-        sample_rate_hz=sample_rate,
-        center_frequency_hz=center_frequency,
-        channel=channel,
-    )
+    entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
     picture = options.plot_path(plot, output)
     options.check_outputs([output, picture], recordings, entries)
     with progress("Finding pulses", 1) as advance:

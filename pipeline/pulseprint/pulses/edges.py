@@ -31,7 +31,7 @@ def surroundings(cells: FloatArray, active: BoolArray, noise: float) -> tuple[In
     tops = np.add.reduceat(power * power, firsts) / np.add.reduceat(power, firsts)
     on = np.zeros(len(cells), bool)
     on[members] = power >= np.repeat(
-        np.where(tops > CLEAR, np.maximum(tops / 3, 3), 0), stops - starts
+        np.where(tops > CLEAR, np.maximum(tops / 2.5, 3), 0), stops - starts
     )
 
     margins = 3 + np.minimum((stops - starts) // 4, 64) + (48 / np.maximum(tops, 1)).astype(int)

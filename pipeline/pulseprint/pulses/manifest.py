@@ -4,7 +4,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ COLUMNS = (
     "split",
     "channel",
 )
+Tell = Callable[[str], None]
+"""Told which columns and rows of a manifest were ignored."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ class Entry:
 
 
 def read_manifest(
-    path: str | os.PathLike[str], *, labelled: bool = True, check_files: bool = True
+    path: str | os.PathLike[str],
+    *,
+    labelled: bool = True,
+    check_files: bool = True,
+    tell: Tell | None = None,
 ) -> list[Entry]:
     """The rows of a manifest. If `labelled`, each must name an emitter."""
     from pulseprint.files.tables import read_table  # pandas is slow to import
@@ -102,6 +108,10 @@ def read_manifest(
         fields["start_time_s"] = table.times("start_time")
     dated = "start_time" in table and table.is_dated("start_time")
 
+    if tell:
+        for note in table.notes():
+            tell(f"{path}: {note}")
+
     entries = []
     for index, row in enumerate(table.rows):
         given = {field: _value(field, values[index]) for field, values in fields.items()}
@@ -118,6 +128,7 @@ def list_recordings(
     sample_rate_hz: float | None = None,
     center_frequency_hz: float | None = None,
     channel: int | None = None,
+    tell: Tell | None = None,
 ) -> list[Entry]:
     """The recordings that files, folders and manifests stand for, each once.
 
@@ -126,14 +137,14 @@ def list_recordings(
     """
     entries: dict[tuple[str, int | None], Entry] = {}
     for given in paths:
-        for entry in _expand(os.fspath(given)):
+        for entry in _expand(os.fspath(given), tell):
             paired = ending(entry.path) in SIGMF_PAIR
             identity = entry.path.with_suffix("") if paired else entry.path
             entries.setdefault((os.path.abspath(identity), entry.channel), entry)
-    return with_defaults(entries.values(), sample_rate_hz, center_frequency_hz, channel)
+    return _with_defaults(entries.values(), sample_rate_hz, center_frequency_hz, channel)
 
 
-def with_defaults(
+def _with_defaults(
     entries: Iterable[Entry],
     sample_rate_hz: float | None,
     center_frequency_hz: float | None,
@@ -156,12 +167,12 @@ def with_defaults(
     return filled
 
 
-def _expand(given: str) -> list[Entry]:
+def _expand(given: str, tell: Tell | None) -> list[Entry]:
     path = Path(given)
     if os.path.isdir(given):
         return _in_folder(path)
     if path.suffix.lower() in MANIFEST_SUFFIXES:
-        return read_manifest(path, labelled=False, check_files=False)
+        return read_manifest(path, labelled=False, check_files=False, tell=tell)
     if ending(path) is None and os.path.isfile(given + SIGMF_PAIR[0]):
         path = Path(given + SIGMF_PAIR[0])
     return [Entry(path, given)]

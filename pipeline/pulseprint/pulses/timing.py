@@ -38,14 +38,14 @@ def are_independent(first: FloatArray, second: FloatArray) -> bool:
     return bool(closest < 0.3 * own and close > 1.3 * closest)
 
 
-def in_holes(times: FloatArray, train: FloatArray) -> BoolArray:
-    """Which of `times` fall where `train` misses a pulse or two."""
+def in_holes(times: FloatArray, train: FloatArray, most: int = 3) -> BoolArray:
+    """Which of `times` fall where `train` misses up to `most` pulses in a row."""
     if len(train) < 4:
         return np.zeros(len(times), bool)
     usual = rank(np.diff(train), 0.5)
     after = np.clip(np.searchsorted(train, times), 1, len(train) - 1)
     since, until = times - train[after - 1], train[after] - times
-    return (np.minimum(since, until) > 0.6 * usual) & (since + until < 4.5 * usual)
+    return (np.minimum(since, until) > 0.6 * usual) & (since + until < (most + 1.5) * usual)
 
 
 def periodic_sequence(times: FloatArray, tolerance: float) -> BoolArray:
@@ -53,14 +53,12 @@ def periodic_sequence(times: FloatArray, tolerance: float) -> BoolArray:
     head = times[:SEARCHED_PULSES]
     spans = np.sort(np.concatenate([head[k:] - head[:-k] for k in range(1, SEARCHED_ORDERS)]))
     votes = np.searchsorted(spans, spans + 2 * tolerance) - np.arange(len(spans))
-    best = np.argmax(votes >= 0.8 * votes.max())
+    best = np.argmax(votes >= 0.5 * votes.max())
     period = spans[best + votes[best] // 2]
 
     def has(step: int) -> BoolArray:
         due = times + step * period
-        return np.searchsorted(times, due + 2 * tolerance) > np.searchsorted(
-            times, due - 2 * tolerance
-        )
+        return np.searchsorted(times, due + tolerance) > np.searchsorted(times, due - tolerance)
 
     members = np.sum([has(step) for step in (-2, -1, 1, 2)], axis=0) >= 2
     return members & (members.sum() >= LEAST_SEQUENCE and is_regular(times[members]))

@@ -136,12 +136,13 @@ def _outlying(values: FloatArray, errors: FloatArray) -> BoolArray:
 def _without_collisions(
     cores: list[IntArray], pulses: Descriptors, time: FloatArray
 ) -> list[IntArray]:
-    """Drop the small groups of shapeless pulses that lie where larger trains miss theirs."""
+    """Drop the groups of shapeless pulses that lie where larger trains miss theirs."""
     kept = cores[:1]
     for members in cores[1:]:
-        holes = np.any([in_holes(time[members], time[other]) for other in kept], axis=0)
+        missing = np.sum([in_holes(time[members], time[other], 20) for other in kept], axis=0)
         shapeless = np.isin(pulses.modulation[members], ("other", "fm", "bpsk"))
-        if len(members) > 0.3 * len(kept[0]) or min(holes.mean(), shapeless.mean()) < 0.5:
+        holes = missing >= (2 if len(members) > 0.3 * len(kept[0]) else 1)
+        if min(holes.mean(), shapeless.mean()) < 0.5:
             kept.append(members)
     return kept
 

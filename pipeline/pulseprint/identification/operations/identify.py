@@ -9,6 +9,7 @@ import numpy as np
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.errors import InputError
+from pulseprint.identification.fingerprint.back_end.calibration import RATES
 from pulseprint.identification.fingerprint.decisions import UNKNOWN
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.operations.grouping import name_emitters
@@ -53,6 +54,7 @@ def identify(
     workers: int | None = 1,
 ) -> tuple[list[Identified], list[InputError]]:
     """The answers for the recordings that can be read, and the faults of the others."""
+    _check_rate(false_rejection)
     library.gallery  # noqa: B018  (built once, ahead of any worker)
     work = partial(_identify, library, false_rejection, annotations)
     results = list(for_each(work, entries, advance, workers))
@@ -72,6 +74,7 @@ def identify_samples(
     name: str = "samples",
 ) -> Identified:
     """As `identify`, for one channel of samples that are already in memory."""
+    _check_rate(false_rejection)
     recording = Recording.from_samples(
         samples,
         sample_rate_hz,
@@ -81,6 +84,12 @@ def identify_samples(
     )
     entry = Entry(Path(name), name, bearing_deg=bearing_deg)
     return _identify(library, false_rejection, False, entry, recording)
+
+
+def _check_rate(false_rejection: float | None) -> None:
+    if false_rejection and not RATES[0] <= false_rejection <= RATES[-1]:
+        cause = f"{false_rejection:g} is neither 0 nor from {RATES[0]:g} to {RATES[-1]:g}"
+        raise InputError("false rejection", cause)
 
 
 def _identify(
