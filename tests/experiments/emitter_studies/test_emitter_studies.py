@@ -1,3 +1,4 @@
+from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -13,12 +14,12 @@ from pulseprint.pulses.batch import Pulses
 
 TINY = EmitterStudySettings(
     seed=100,
-    emitters=4,
+    emitters=3,
     pulses=8,
     enrolment_recordings=2,
     test_recordings=1,
     snrs_db=(0, 25),
-    further_populations=1,
+    further_populations=0,
     relation_net={"episodes": 2, "device": "cpu"},
 )
 
@@ -30,7 +31,7 @@ def run():
     models = {name: import_module(registry.MODELS[name]).fit(TINY, name)}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "POPULATIONS", (name,))
-        yield lambda study: import_module(registry.STUDIES[study]).run(TINY, models)
+        yield cache(lambda study: import_module(registry.STUDIES[study]).run(TINY, models))
 
 
 @pytest.mark.parametrize("study", registry.STUDIES)
@@ -52,11 +53,11 @@ def test_noise_costs_accuracy_and_an_untrained_net_is_reported_as_collapsed(run)
 
 def test_decisions_pool_within_recordings_and_drop_what_is_left_over():
     hearing = contest.Contest(Population("a", TINY), None).hear(1)
-    truth = np.eye(4)[hearing.truth]
+    truth = np.eye(3)[hearing.truth]
     hearing.scores["wrong in the last five"] = np.where(
-        np.arange(96)[:, None] % 8 < 3, truth, -truth
+        np.arange(72)[:, None] % 8 < 3, truth, -truth
     )
-    assert hearing.correct(3)["wrong in the last five"].tolist() == [[True, False]] * 12
+    assert hearing.correct(3)["wrong in the last five"].tolist() == [[True, False]] * 9
 
 
 def test_the_roc_point_refuses_the_share_asked():

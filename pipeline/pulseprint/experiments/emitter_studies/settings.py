@@ -10,13 +10,13 @@ from pulseprint.files.settings import Settings
 class EmitterStudySettings(Settings):
     """Recordings are counted for each emitter in each mode."""
 
-    seed: int = Field(0, ge=0)  # draws the reported populations: develop on another
-    emitters: int = Field(30, ge=2)  # in each population, which has as many strangers
-    pulses: int = Field(16, ge=2)  # in each recording, and so in each decision
-    enrolment_recordings: int = Field(3, ge=2)
-    test_recordings: int = Field(8, ge=1)  # for `field_30`
-    sweep_recordings: int = Field(1, ge=1)  # for each point of the other studies
-    false_rejection: float = Field(0.05, gt=0, lt=1)  # asked of the stranger threshold
-    snrs_db: tuple[float, ...] = Field((-5, 0, 5, 10, 15, 20, 25, 30), min_length=1)
-    further_populations: int = Field(5, ge=0)  # for `populations`, without the relation net
+    seed: int = Field(default=0, ge=0)  # draws the reported populations: develop on another
+    emitters: int = Field(default=30, ge=2)  # in each population, which has as many strangers
+    pulses: int = Field(default=16, ge=2)  # in each recording, and so in each decision
+    enrolment_recordings: int = Field(default=3, ge=2)
+    test_recordings: int = Field(default=8, ge=1)  # for `field_30`
+    sweep_recordings: int = Field(default=1, ge=1)  # for each point of the other studies
+    false_rejection: float = Field(default=0.05, gt=0, lt=1)  # asked of the stranger threshold
+    snrs_db: tuple[float, ...] = Field(default=(-5, 0, 5, 10, 15, 20, 25, 30), min_length=1)
+    further_populations: int = Field(default=5, ge=0)  # for `populations`, without the relation net
     relation_net: dict[str, Any] = Field(default_factory=dict)  # overrides of its defaults

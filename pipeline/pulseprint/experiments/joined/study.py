@@ -59,7 +59,7 @@ def reports(
         capture = take.capture(seed)
         heard = listen(Recording.from_samples(capture.samples(), capture.sample_rate_hz))
         for name, reporter in reporters.items():
-            answers = reporter.likelihoods(heard) if len(heard.pulses) else []
+            answers = reporter.likelihoods(heard) if len(heard.pulses) else ()
             rows[name] += [[take.time_s, bearing_deg, *answer] for answer in answers]
     columns = ["time", "bearing_deg", *(f"likelihood_{name}" for name in (*emitters, UNKNOWN))]
     tables = {name: pd.DataFrame(each, columns=columns) for name, each in rows.items()}

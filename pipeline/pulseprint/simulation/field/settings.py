@@ -13,11 +13,13 @@ ChannelName = Literal["open_sea", "coast", "harbour", "airborne"]
 class DataSetSettings(Settings):
     """Labelled recordings of one population of field radars."""
 
-    seed: int = Field(0, ge=0)
-    emitters: int = Field(5, ge=1, le=1000)  # radars to enrol
-    strangers: int = Field(1, ge=0, le=1000)  # radars that appear only among the new recordings
-    recordings: int = Field(1, ge=1, le=1000)  # of each radar in each enrolment mode
-    pulses: int = Field(24, ge=1, le=200_000)  # in each train; about 100 kB a pulse
-    snr_db: float = Field(20.0, ge=-20, le=60)
+    seed: int = Field(default=0, ge=0)
+    emitters: int = Field(default=5, ge=1, le=1000)  # radars to enrol
+    strangers: int = Field(
+        default=1, ge=0, le=1000
+    )  # radars that appear only among the new recordings
+    recordings: int = Field(default=1, ge=1, le=1000)  # of each radar in each enrolment mode
+    pulses: int = Field(default=24, ge=1, le=200_000)  # in each train; about 100 kB a pulse
+    snr_db: float = Field(default=20.0, ge=-20, le=60)
     waveform: WaveformName = "lfm_up"
     channel: ChannelName = "open_sea"
