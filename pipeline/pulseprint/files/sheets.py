@@ -8,6 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ class Sheet:
     separator: str = ""
 
 
+@lru_cache(maxsize=4096)
 def heading_key(heading: str) -> str:
     """What the spellings of a heading share: `Bearing (deg)` and `bearing_deg` give one key."""
     return re.sub(r"[\s_\-.()\[\]]+", "", unicodedata.normalize("NFKC", heading).casefold())
