@@ -92,9 +92,11 @@ def test_compensation_learns_from_retuning_and_not_from_identity():
     recording = np.arange(12)
     emitter = recording // 6
     frequency = 0.1 + 0.1 * emitter + 0.01 * (recording % 6)
-    pulses = measured(np.column_stack([frequency, emitter - 0.5 * frequency, emitter]), 1e-4)
-    slopes = fit_compensation(pulses, recording, emitter).slopes
-    np.testing.assert_allclose(slopes, [-0.5, 0], atol=0.005)
+    level = (1 + emitter) * (1 - 0.3 * (frequency - 0.175))
+    pulses = measured(np.column_stack([frequency, level, emitter]), 1e-4)
+    values = fit_compensation(pulses, recording, emitter).apply(pulses).values
+    np.testing.assert_allclose(values[:, 0], 1 + emitter, atol=0.01)  # from 0.045
+    np.testing.assert_allclose(values[:, 1], emitter, atol=1e-6)
 
 
 def test_folds_hold_out_marked_recordings_or_whole_modes_and_never_an_only_recording():

@@ -80,3 +80,8 @@ def evenly(count: int, most: int) -> IntArray:
     """Up to `most` positions, spread over `count`."""
     kept = min(count, most)
     return np.arange(kept) * count // max(kept, 1)
+
+
+def weighted_mean(values: FloatArray, weights: FloatArray) -> FloatArray:
+    """The mean of each column, and zero for a column that has no weight."""
+    return np.sum(values * weights, axis=0) / (weights.sum(axis=0) + 1e-30)

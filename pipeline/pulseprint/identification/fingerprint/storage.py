@@ -27,7 +27,7 @@ VERSION = 1
 MOST_INDEX_BYTES = 1 << 26
 _SCORED = len(NAMES) - 1
 MODEL_SHAPES = {
-    **dict.fromkeys(("mean", "floor", "slopes"), (_SCORED,)),
+    **dict.fromkeys(("mean", "floor", "slopes", "gains"), (_SCORED,)),
     **dict.fromkeys(("between", "within", "shape"), (_SCORED, _SCORED)),
     "span": (2,),
     "weights": (len(POOL_SIZES),),

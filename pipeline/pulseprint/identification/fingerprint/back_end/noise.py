@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements, members
+from pulseprint.identification.fingerprint.measurements import (
+    UNSEEN,
+    Measurements,
+    members,
+    weighted_mean,
+)
 
 OUTLIER = 2.0
 """A pulse whose mean squared error passes this many variances is trusted less in a pool."""
@@ -37,7 +42,7 @@ class Noise:
             seen, variances = one.seen, one.variances + self.floor
             trust = weights = seen / (variances + one.biases)
             for _ in range(2 if len(group) > 2 else 0):
-                errors = (one.values - _mean(one.values, weights)) ** 2 * trust / scale
+                errors = (one.values - weighted_mean(one.values, weights)) ** 2 * trust / scale
                 misfit = errors.sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
                 weights = trust / np.maximum(misfit / OUTLIER, 1)[:, None]
             shares = weights / (weights.sum(axis=0) + 1e-30)
@@ -87,9 +92,5 @@ def _floor(squares: FloatArray, variances: FloatArray, repeated: BoolArray) -> F
     for _ in range(4):
         expected = variances + floor
         excess = np.minimum(squares, LARGEST_ERROR**2 * expected) - variances
-        floor = np.maximum(_mean(excess, repeated / expected**2), 0)
+        floor = np.maximum(weighted_mean(excess, repeated / expected**2), 0)
     return floor
-
-
-def _mean(values: FloatArray, weights: FloatArray) -> FloatArray:
-    return np.sum(values * weights, axis=0) / (weights.sum(axis=0) + 1e-30)

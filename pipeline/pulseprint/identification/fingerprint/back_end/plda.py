@@ -13,7 +13,12 @@ import numpy as np
 
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.fingerprint.back_end.noise import Noise
-from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements, members
+from pulseprint.identification.fingerprint.measurements import (
+    UNSEEN,
+    Measurements,
+    members,
+    weighted_mean,
+)
 
 FOLDS = 5
 RECORDING_FLOOR = 5e-4
@@ -70,7 +75,7 @@ def fit_plda(
         freedom = (1 - shares) * recordings.seen
         deviations = (recordings.values - centres[owner]) / np.sqrt(np.maximum(freedom, 0.05))
         weights = freedom / (drift + errors) ** 2
-        excess = np.sum(weights * (deviations**2 - errors), 0) / (weights.sum(0) + 1e-30)
+        excess = weighted_mean(deviations**2 - errors, weights)
         drift = np.maximum(excess, RECORDING_FLOOR**2)
 
     known = np.array([recordings.seen[rows].any(axis=0) for rows in groups])

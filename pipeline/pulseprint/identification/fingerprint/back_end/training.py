@@ -94,7 +94,7 @@ class Fitted:
     def from_arrays(cls, model: Model) -> "Fitted":
         noise = Noise(model["floor"], model["shape"])
         plda = Plda(model["mean"], model["between"], model["within"], noise)
-        compensation = Compensation(model["slopes"], model["span"])
+        compensation = Compensation(model["slopes"], model["gains"], model["span"])
         return cls(
             compensation, plda, Calibration(model["weights"], model["limits"], model["odds"])
         )

@@ -103,5 +103,3 @@ def _crossing(smoothed: ComplexArray, width: IntArray) -> tuple[FloatArray, Floa
     low = excess[rows, below]
     slope = np.maximum(excess[rows, below + 1] - low, 1e-6)
     return below - SEARCH + np.clip(-low / slope, 0, 1), slope
-
-

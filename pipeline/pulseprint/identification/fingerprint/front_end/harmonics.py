@@ -24,14 +24,15 @@ from pulseprint.identification.fingerprint.measurements import Measurements
 
 ORDERS = (2, 3, 4, 5, 0, -1)  # 0 is the local oscillator, and -1 the other sideband
 SEARCH_ORDERS = (2, 3, 0)
-PHASED_ORDERS = (3, 4)
+PHASED_ORDERS = (3, 4, 5, 0)
 NAMES = (
     *(f"harmonic[{order}]" for order in ORDERS),
     *(f"harmonic_{part}[{order}]" for part in "iq" for order in PHASED_ORDERS),
 )
 FALSE_ALARM = 1e-4
 GUARD_BINS = 6
-EDGE_SAMPLES = 3
+EDGE_SAMPLES = 1
+REPEAT_BIAS = 3.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Harmonics:
 
 
 def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmonics:
-    """Each harmonic's amplitude over the pulse's, and two of them phased by the second.
+    """Each harmonic's amplitude over the pulse's, and most of them phased by the second.
 
     Where none stands out of the noise, all read zero, with a bias of what could hide there.
     """
@@ -64,19 +65,22 @@ def measure_harmonics(frames: Frames, pulse: Demodulated, body: Body) -> Harmoni
     if found.any():
         beats = _beats(body.sweep * phasor(frequency[:, None] * frames.time))
         error *= gate
-        levels[:] = np.stack([np.vecdot(beat, error) for beat in beats], axis=1) / count
+        fundamental = np.maximum(np.abs(count + error.sum(axis=1, keepdims=True)), count / 2)
+        levels[:] = np.stack([np.vecdot(beat, error) for beat in beats], axis=1) / fundamental
         levels[~found] = 0
         cleaned, noise = _remove(body, beats, levels, samples)
 
     variance = noise[:, None] / 2 / count
+    referenced = power(levels[:, :1]) > faintest[:, None]
+    # An amplitude says again, with more noise, what the phased parts say: it yields to them.
+    repeated = REPEAT_BIAS**2 * variance * referenced * np.isin(ORDERS, PHASED_ORDERS)
     excess = power(levels) - variance * found[:, None]
     amplitudes = Measurements.where_seen(
         (pulse.law != Law.UNKNOWN)[:, None],
         np.sign(excess) * np.sqrt(np.abs(excess)),
         variance,
-        column(faintest / 3 * ~found),
+        column(faintest / 3 * ~found) + repeated,
     )
-    referenced = power(levels[:, :1]) > faintest[:, None]
     tuning = Measurements.where_seen(referenced, column(frequency / TURN), variance)
     parts = [amplitudes, *_phased(levels, variance, referenced)]
     return Harmonics(tuning, Measurements.side_by_side(parts), cleaned, noise)
@@ -103,7 +107,7 @@ def _phased(levels: ComplexArray, variance: FloatArray, seen: BoolArray) -> list
     second, beat = np.abs(levels[:, :1]) + 1e-9, np.array(PHASED_ORDERS) - 1
     phased = levels[:, [ORDERS.index(order) for order in PHASED_ORDERS]]
     variance = variance * (1 + power(phased) * (beat / second) ** 2)
-    phased = phased * (levels[:, :1].conj() / second) ** beat
+    phased = phased * phasor(-np.angle(levels[:, :1]) * beat)
     return [Measurements.where_seen(seen, part, variance) for part in (phased.real, phased.imag)]
 
 

@@ -24,7 +24,7 @@ def mode_covariance(mean: FloatArray, modes: float) -> FloatArray:
     _, spurs, *ends = np.split(
         mean, np.cumsum([len(body.NAMES), len(harmonics.NAMES), len(edges.RISE.names)])
     )
-    covariance = np.diag(_untried_changes(spurs) ** 2 / modes**2)
+    covariance = np.diag(_harmonic_changes(spurs, modes) ** 2)
     first = len(body.NAMES) + len(harmonics.NAMES)
     for edge, envelope in zip(edges.EDGES, ends, strict=True):
         span = slice(first, first + len(envelope))
@@ -33,29 +33,27 @@ def mode_covariance(mean: FloatArray, modes: float) -> FloatArray:
     return covariance
 
 
-def _untried_changes(spurs: FloatArray) -> FloatArray:
+def _harmonic_changes(spurs: FloatArray, modes: float) -> FloatArray:
     """Standard deviations that grow with the harmonics.
 
-    Harmonics slide along filters' slopes. They also mark a wideband or clipping receiver, whose
-    edges depend on the phase at which the carrier is gated, or on the power received.
+    Harmonics slide along filters' slopes, which more modes reveal. They also mark a wideband or
+    clipping receiver, whose edges depend on the phase at which the carrier is gated, or on the
+    power received. That follows no trend, so more modes do not help.
     """
     levels, phased = np.split(np.abs(spurs), [len(harmonics.ORDERS)])
     level = np.linalg.norm(levels)
     phased = np.tile(np.hypot(*np.split(phased, 2)), 2)
     gating = [
-        np.tile(np.where(edge.on_slope, 1, 0.5), 2)
-        * GATING_CHANGE[edge.name]
+        np.tile(np.where(edge.on_slope, 1, 0.5), 2) * GATING_CHANGE[edge.name]
         for edge in edges.EDGES
     ]
-    return np.concatenate(
-        [
-            [DROOP_CHANGE * level],
-            np.full(len(body.NAMES) - 1, RIPPLE_CHANGE * level),
-            HARMONIC_CHANGE * np.maximum(levels, level / 4),
-            HARMONIC_TURN_RAD * phased,
-            level * np.concatenate(gating),
-        ]
-    )
+    slides = [
+        [DROOP_CHANGE * level],
+        np.full(len(body.NAMES) - 1, RIPPLE_CHANGE * level),
+        HARMONIC_CHANGE * np.maximum(levels, level / 4),
+        HARMONIC_TURN_RAD * phased,
+    ]
+    return np.concatenate([np.concatenate(slides) / modes, level * np.concatenate(gating)])
 
 
 def _law_errors(edge: edges.Edge, envelope: FloatArray) -> FloatArray:
