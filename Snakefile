@@ -14,11 +14,11 @@ include: "workflow/rules/targets.smk"
 rule all:
     """Every table and figure of both papers, and the report."""
     default_target: True
-    localrule: True
     input:
         plan.tables("all"),
     log:
         plan.work / "logs/all.log",
+    localrule: True
     params:
         spec=plan.work / "logs/all.json",
     shell:

@@ -2,12 +2,12 @@
 
 
 rule studies:
-    """The experiments that go beyond the papers."""
-    localrule: True
     input:
         plan.tables("studies"),
     log:
         plan.work / "logs/studies.log",
+    """The experiments that go beyond the papers."""
+    localrule: True
     params:
         spec=plan.work / "logs/studies.json",
     shell:
@@ -36,9 +36,9 @@ for stage in ("simulate", "features", "train", "evaluate", "fusion"):
     rule:
         name:
             stage
-        localrule: True
         input:
             plan.artifacts(stage),
+        localrule: True
         params:
             folder=plan.work / stage,
             listing=plan.work / f"sources/{stage}.txt",

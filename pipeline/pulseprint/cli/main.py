@@ -8,8 +8,8 @@ import typer
 
 from pulseprint.files.errors import plain_errors
 
-COMMANDS = ("init", "simulate", "pulses", "enroll", "identify", "library")
-COMMANDS += ("learn-classes", "classify", "fuse")
+COMMANDS = ["init", "simulate", "pulses", "enroll", "identify", "library"]
+COMMANDS += ["learn-classes", "classify", "fuse"]
 
 app = typer.Typer(
     help="Which radar sent this pulse, and what is the target that carries it?",
@@ -18,15 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS:
-    try:
-        app.command(name)(import_module(f"pulseprint.cli.{name.replace('-', '_')}").command)
-    except ModuleNotFoundError:
-        pass
-
-
-@app.callback()
-def _group() -> None:
-    pass
+    app.command(name)(import_module(f"pulseprint.cli.{name.replace('-', '_')}").command)
 
 
 def main() -> None:

@@ -70,7 +70,8 @@ class Pulses:
     def take(self, which: IntArray | BoolArray | slice) -> "Pulses":
         """The pulses chosen by indices, a mask or a slice."""
         starts, stops = self.offsets[:-1][which], self.offsets[1:][which]
-        cuts = [self.samples[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        spans = zip(starts.tolist(), stops.tolist(), strict=True)
+        cuts = [self.samples[start:stop] for start, stop in spans if start < stop]
         return Pulses(
             np.concatenate([self.samples[:0], *cuts]),
             np.concatenate([[0], np.cumsum(stops - starts)]),

@@ -48,7 +48,7 @@ class Jobs:
         Files join the digest by content alone, so it is the same wherever the package is.
         """
         inputs, module = inputs or {}, f"pulseprint.stages.{module}"
-        sources = {}
+        sources: dict[Path, str] = {}
         for reference in (RUNNER, module, *code):
             sources |= self.digests.code(reference)
         contents = self.digests.files(files)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pulseprint.files.errors import InputError
 
-FILES = ("Snakefile", "params.yaml", "dvc.yaml", "workflow", "examples")
-FILES += (".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
+FILES = ["Snakefile", "params.yaml", "dvc.yaml", "workflow", "examples"]
+FILES += [".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 
 
 def _template() -> Path:

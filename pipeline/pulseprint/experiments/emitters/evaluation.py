@@ -32,6 +32,19 @@ def _scores(method: Method, library: Any, pulses: Pulses, emitters: int) -> Floa
     return scores
 
 
+def draw_episodes(
+    known: Labels, test: Labels, settings: EvaluationSettings, seed: int
+) -> tuple[IntArray, IntArray, IntArray]:
+    """A pool of reference pulses, each episode's support from that pool, and its queries."""
+    rng, size = np.random.default_rng(seed), (settings.episodes, settings.shots)
+    pool = np.unique(balanced_batches(rng, known, known.reference, 1, SUPPORT_POOL))
+    supports, queries = (
+        balanced_batches(rng, labels, np.ones(len(labels), bool), *size).reshape(size[0], -1)
+        for labels in (known.take(pool), test)
+    )
+    return pool, supports, rng.permuted(queries, axis=1)
+
+
 def evaluate(
     method: Method,
     model: Model,
@@ -46,24 +59,21 @@ def evaluate(
     once. The method sees no test label, and gets the pulses in random order.
     """
     (heard, labels), (pulses, truth) = known, test
-    rng, emitters = np.random.default_rng(seed), len(labels.names)
+    emitters = len(labels.names)
     votes = np.zeros((len(pulses), emitters), np.int32)
     if not getattr(method, "episodic", False):
-        order = rng.permutation(len(pulses))
+        order = np.random.default_rng(seed).permutation(len(pulses))
         library = method.enroll(model, heard, labels)
         votes[order] = one_vote_each(_scores(method, library, pulses.take(order), emitters))
         return votes
 
-    pool = np.unique(balanced_batches(rng, labels, labels.reference, 1, SUPPORT_POOL))
+    pool, supports, queries = draw_episodes(labels, truth, settings, seed)
     heard, labels = heard.take(pool), labels.take(pool)
     if embed := getattr(method, "embed", None):
         heard = described(heard, embed(model, heard))
         pulses = described(pulses, embed(model, standing_alone(pulses)))
-    size = settings.episodes, settings.shots
-    supports = balanced_batches(rng, labels, labels.reference, *size).reshape(size[0], -1)
-    queries = balanced_batches(rng, truth, np.ones(len(truth), bool), *size).reshape(size[0], -1)
-    for support, asked in zip(supports, rng.permuted(queries, axis=1), strict=True):
+    for support, asked in zip(supports, queries, strict=True):
         library = method.enroll(model, heard.take(support), labels.take(support))
         scores = _scores(method, library, pulses.take(asked), emitters)
-        np.add.at(votes, asked, one_vote_each(scores))
+        np.add.at(votes, (asked, scores.argmax(1)), 1)
     return votes

@@ -25,7 +25,7 @@ def envelope_of(windows: ComplexArray, smoothing: int) -> Envelope:
     stop = np.argmax(excess - np.minimum.accumulate(excess, axis=1), axis=1)
     start = np.argmin(np.where(np.arange(length + 1) <= stop[:, None], excess, np.inf), axis=1)
     inside = (np.arange(length) >= start[:, None]) & (np.arange(length) < stop[:, None])
-    top, base = (
+    top, base = (  # exact zeros are padding
         (magnitude * where).sum(1) / np.maximum((where & (magnitude > 0)).sum(1), 1)
         for where in (inside, ~inside)
     )
@@ -36,10 +36,10 @@ def envelope_of(windows: ComplexArray, smoothing: int) -> Envelope:
 
 def sampled(shape: FloatArray, at: FloatArray | IntArray) -> FloatArray:
     """Each row at its own positions, interpolated linearly and held beyond the ends."""
-    at = np.clip(at, 0, shape.shape[1] - 1)
-    left = np.minimum(at.astype(int), shape.shape[1] - 2)
+    held = np.clip(at, 0, shape.shape[1] - 1)
+    left = np.minimum(held.astype(int), shape.shape[1] - 2)
     low, high = (np.take_along_axis(shape, left + step, axis=1) for step in (0, 1))
-    return low + (high - low) * (at - left)
+    return low + (high - low) * (held - left)
 
 
 def crossing(edges: FloatArray, level: float) -> FloatArray:

@@ -142,8 +142,10 @@ class RelationNet:
 
     def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> Support:
         halves = self.embed(model, pulses) if pulses.features is None else pulses.features
-        classes = np.stack([halves[labels.emitter == name, 0].mean(0) for name in labels.names])
-        return Support(self._network(model), torch.from_numpy(classes).to(self.device))
+        members = (labels.names[:, None] == labels.emitter).astype(np.float32)
+        means = members / members.sum(1, keepdims=True) @ halves[:, 0].reshape(len(labels), -1)
+        classes = torch.from_numpy(means).view(-1, *halves.shape[2:]).to(self.device)
+        return Support(self._network(model), classes)
 
     def score(self, library: Support, pulses: Pulses) -> FloatArray:
         """Logits of the relation scores."""

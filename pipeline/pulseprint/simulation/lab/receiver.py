@@ -1,6 +1,6 @@
 """What differs from pulse to pulse: LO phase noise, the path, and a wideband receiver."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,26 +14,35 @@ def phasor(radians: FloatArray) -> ComplexArray:
     """exp(j * radians) as complex64, through NumPy's vectorised float32 sine and cosine."""
     radians = radians.astype(np.float32, copy=False)
     result = np.empty(radians.shape, np.complex64)
-    result.real, result.imag = np.cos(radians), np.sin(radians)
+    np.cos(radians, out=result.real)
+    np.sin(radians, out=result.imag)
     return result
+
+
+@lru_cache(maxsize=16)
+def _mask_magnitudes(
+    count: int, rate_hz: float, offsets_hz: tuple[float, ...], mask_dbc_hz: tuple[float, ...]
+) -> FloatArray:
+    hz = np.fft.rfftfreq(count, 1 / rate_hz)[1:]
+    level_db = np.interp(np.log(hz), np.log(offsets_hz), mask_dbc_hz)
+    return np.append(0, np.sqrt(count * rate_hz * 10 ** (level_db / 10))).astype(np.float32)
 
 
 def phase_noise(
     rng: np.random.Generator,
     count: int,
     rate_hz: float,
-    offsets_hz: Sequence[float],
-    mask_dbc_hz: Sequence[float],
+    offsets_hz: tuple[float, ...],
+    mask_dbc_hz: tuple[float, ...],
 ) -> FloatArray:
-    """`count` samples of phase in radians, whose single-sideband spectrum is the mask.
+    """`count` samples of phase in radians: a tone of random phase in each bin, at the mask's level.
 
-    The mask is joined by straight lines against log frequency, and is flat beyond its ends.
+    The single-sideband mask is joined by straight lines against log frequency, and is flat beyond
+    its ends.
     """
-    hz = np.fft.rfftfreq(count, 1 / rate_hz)[1:].astype(np.float32)
-    level_db = np.interp(np.log(hz), np.log(offsets_hz), mask_dbc_hz).astype(np.float32)
-    spectrum = complex_noise(rng, (len(hz) + 1,), count * rate_hz)
-    spectrum[0] = 0
-    spectrum[1:] *= np.exp(level_db * np.float32(np.log(10) / 20))
+    magnitudes = _mask_magnitudes(count, rate_hz, offsets_hz, mask_dbc_hz)
+    spectrum = phasor(rng.random(len(magnitudes), np.float32) * np.float32(2 * np.pi))
+    spectrum *= magnitudes
     return np.fft.irfft(spectrum, count)
 
 
@@ -57,7 +66,7 @@ def delayed(pulse: ComplexArray, delay_samples: FloatArray) -> ComplexArray:
     slope = (-2 * np.pi * np.fft.fftfreq(len(pulse))).astype(np.float32)
     spectra = phasor(np.outer(delay_samples.astype(np.float32), slope))
     spectra *= np.fft.fft(pulse)
-    return np.fft.ifft(spectra, out=spectra)
+    return np.fft.ifft(spectra)
 
 
 def receive(

@@ -25,7 +25,7 @@ def amplitude_ratio(level_db: float) -> float:
 def butterworth(normalised: FloatArray, order: int) -> ComplexArray:
     """The low-pass prototype's response, with its -3 dB points at ±1."""
     poles = np.exp(1j * np.pi * (2 * np.arange(order) + order + 1) / (2 * order))
-    return 1 / np.prod(1j * normalised[:, None] - poles, axis=1)
+    return 1 / np.prod(1j * normalised - poles[:, None], axis=0)
 
 
 def filter_if(signal: FloatArray, band: FilterSettings, rate_hz: float) -> FloatArray:

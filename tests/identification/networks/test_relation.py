@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import torch
+
+from benchmarks.literal import LiteralNetwork, literal_names
+from benchmarks.networks import channels_first, train_literal, train_ours
+from pulseprint.identification.networks import training
+from pulseprint.identification.networks.cnn import Cnn
+from pulseprint.identification.networks.relation import RelationNet, RelationNetwork
+from pulseprint.identification.networks.runtime import network_input
+from pulseprint.identification.networks.settings import RelationSettings
+from pulseprint.pulses.batch import Pulses
+from tests.lab import small_cell
+
+GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
+
+
+def test_fast_form_equals_the_literal_one_in_outputs_gradients_and_statistics():
+    torch.manual_seed(0)
+    ours = RelationNetwork(RelationSettings(window=64)).double()
+    for parameter in ours.parameters():  # negative gains too: pooling must follow the norm
+        parameter.data += 0.2 * torch.randn_like(parameter) * (parameter.ndim == 1) * 4
+    literal = LiteralNetwork(ours)
+    episode, weights = torch.randn(2, 3, 2, 64, 2).double(), torch.randn(6, 3).double()
+    scores, expected = ours(episode), literal(episode.mT)
+    torch.testing.assert_close(scores, expected, rtol=0, atol=1e-12)
+
+    ((scores + expected) * weights).sum().backward()
+    gradients = literal_names({name: each.grad for name, each in ours.named_parameters()})
+    for name, parameter in literal.named_parameters():
+        assert parameter.grad.abs().max() > 1e-9
+        torch.testing.assert_close(gradients[name], parameter.grad, rtol=0, atol=1e-11)
+    for name, tensor in literal_names(ours.state_dict()).items():
+        torch.testing.assert_close(tensor, literal.state_dict()[name], rtol=0, atol=1e-12)
+    torch.testing.assert_close(ours.eval()(episode), literal.eval()(episode.mT), rtol=0, atol=1e-12)
+
+
+def test_layers_have_the_papers_sizes():
+    assert RelationNetwork(RelationSettings()).hidden.weight.shape == (8, 2048)
+    method = Cnn(episodes=1, device="cpu")
+    assert method.train(*small_cell()[0])["weights/hidden.weight"].shape == (128, 8192)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_trainer_follows_a_plain_adam_loop(device):
+    pulses, labels = small_cell("f")[0]
+    method = RelationNet(episodes=12, window=128, halve_every=4, device=device)
+    episodes = method.episodes(pulses, labels)
+    ours = train_ours(method, network_input(pulses, method.settings, method.device), episodes)
+    literal = train_literal(method, channels_first(method, pulses), episodes)
+    np.testing.assert_allclose(ours, literal, rtol=1e-3 if device == "cpu" else 3e-2)
+
+
+@pytest.fixture(
+    scope="module", params=[(m, d) for m in (RelationNet, Cnn) for d in ("cpu", "cuda")]
+)
+def trained(request):
+    kind, device = request.param
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    known, test = small_cell("B", pulses=20)
+    method = kind(episodes=250, window=192, halve_every=80, validate_every=50, device=device)
+    model = method.train(*known)
+    library = method.enroll(
+        model, known[0].take(known[1].reference), known[1].take(known[1].reference)
+    )
+    return method, model, library, test
+
+
+def test_network_learns(trained):
+    method, model, library, (pulses, truth) = trained
+    assert not model["collapsed"]
+    assert (method.score(library, pulses).argmax(1) == truth.codes).mean() > 0.8
+
+
+def test_a_score_depends_on_neither_batch_gain_nor_carrier_phase(trained):
+    method, _, library, (pulses, _) = trained
+    alone = Pulses.from_cuts([pulses[7] * 30j], pulses.sample_rate_hz)
+    expected = method.score(library, pulses)[7:8]
+    np.testing.assert_allclose(method.score(library, alone), expected, atol=0.03)
+
+
+def test_a_run_that_learns_nothing_is_reported_as_collapsed():
+    method = RelationNet(episodes=30, window=64, validate_every=15)
+    assert method.train(*small_cell(identical=True)[0])["collapsed"]
+
+
+@pytest.mark.parametrize("kind", [RelationNet, Cnn])
+@pytest.mark.parametrize("device", DEVICES)
+def test_training_resumes_with_the_same_result(kind, device, tmp_path, monkeypatch):
+    known = small_cell("f")[0]
+    method = kind(episodes=20, fine_tune_episodes=0, validate_every=5, window=128, device=device)
+    expected = method.train(*known)
+
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", 0)
+    method.checkpoint, run_to, stops = tmp_path / "checkpoint.h5", training.Trainer.run_to, []
+
+    def killed_once(trainer, stop):
+        stops.append(stop)
+        run_to(trainer, stop)
+        if len(stops) == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training.Trainer, "run_to", killed_once)
+    with pytest.raises(KeyboardInterrupt):
+        method.train(*known)
+    resumed = method.train(*known)
+    assert stops == [5, 10, 15, 15, 20]
+    assert resumed.keys() == expected.keys()
+    for name, array in expected.items():
+        np.testing.assert_array_equal(resumed[name], array)
+
+
+def test_published_recipe_halves_a_rate_of_one_hundredth():
+    settings = RelationSettings(as_published=True, halve_every=10_000)
+    rates = training.learning_rates(settings, 20_001)[[0, 9_999, 10_000, 20_000]]
+    np.testing.assert_allclose(rates, np.repeat([[0.01], [0.01], [0.005], [0.0025]], 2, axis=1))
