@@ -52,15 +52,7 @@ def test_identify_writes_every_output(run, demo):
     extras = ("--per-pulse", "each.csv", "--annotate", "copies", "--plot", "--workers", 2)
     assert run("identify", "radars.h5", demo / "new", "-o", "found.csv", *extras)[0] == 0
     found, truth = pd.read_csv("found.csv"), pd.read_csv(demo / "truth.csv")
-    assert list(found)[:7] == [
-        "path",
-        "emitter",
-        "probability",
-        "pulses",
-        "time",
-        "bearing_deg",
-        "pri_low_s",
-    ]
+    assert ",".join(found).startswith("path,emitter,probability,pulses,time,bearing_deg,pri_low_s,")
     assert list(found)[-2:] == ["likelihood_radar04", "likelihood_unknown"]
     assert sorted(found["path"]) == sorted(str(demo / path) for path in truth["path"])
     alone = found[found["path"].str.contains("new/radar")]

@@ -28,6 +28,7 @@ BACKGROUNDS = {
     "rising 20 dB": lambda n: n * 10 ** (TIME - 1),
     "swelling": lambda n: n * 10 ** (np.sin(6 * TIME) / 4 - 0.25),
     "gain step": lambda n: n * np.where(TIME < 0.43, 0.4, 1),
+    "hum": lambda n: n * (1 + 0.15 * np.sin(400 * TIME)),
     "dropouts": lambda n: n * (np.arange(LENGTH) % 50_000 > 9000),
     "silence": lambda n: 0 * n,
     "constant": lambda n: 0 * n + 0.3 + 0.1j,

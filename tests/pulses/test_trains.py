@@ -63,6 +63,7 @@ def test_the_report_of_a_stagger_ignores_a_lost_pulse():
 def test_only_trains_that_slide_past_each_other_are_independent():
     clock = np.arange(60) * 100.0
     assert are_independent(clock, np.arange(50) * 117.0 + 5)
+    assert are_independent(100 * clock[:10], 102 * clock[:10] + 4000)
     assert not are_independent(clock[:30], clock[30:])
     assert not are_independent(clock[::5], clock[1::5])
     hops = np.random.default_rng(0).random(60) < 0.5

@@ -1,11 +1,13 @@
 """Progress bars, tables and warnings. Whatever text a user supplied is printed as plain text."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 MOST_ROWS = 40
+REDRAW_S = 0.1
 
 
 def plain(value: object) -> str:
@@ -59,6 +61,15 @@ def progress(description: str, total: float) -> Iterator[Callable[[float], None]
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(plain(description)), total=total)
-        yield lambda amount: bar.advance(task, amount)
+    # With no thread of its own to redraw it, the bar is safe around forked workers.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task, drawn_s = bar.add_task(escape(plain(description)), total=total), 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal drawn_s
+            bar.advance(task, amount)
+            if time.monotonic() > drawn_s + REDRAW_S:
+                bar.refresh()
+                drawn_s = time.monotonic()
+
+        yield advance

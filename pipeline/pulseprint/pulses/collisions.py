@@ -42,7 +42,7 @@ def resolve(
         return pulses, trains, np.arange(len(pulses))
     timed = [(rows, trains.time[rows], rank(np.diff(trains.time[rows]), 0.1)) for rows in cores]
     matches, resolved = [], np.zeros(len(pulses), bool)
-    for stray in np.flatnonzero(~trains.typical & ~pulses.partial):
+    for stray in np.flatnonzero(~trains.typical & ~pulses.partial).tolist():
         templates = [_template(pulses, stray, trains.time[stray], *each) for each in timed]
         found = _explain(recording, pulses, stray, [row for row in templates if row >= 0])
         matches += found

@@ -112,7 +112,10 @@ def _false_gaps(
     shallow = middle > 1.4 * chance + weaker / 8
     fades = shallow | (sloping & (whole > chance + FADE * stronger))
     close = length < 4 * np.maximum(widths[:-1], widths[1:]) + 16 * memory
-    needed = GAP_EVIDENCE * np.where(length < np.minimum(widths[:-1], widths[1:]) / 3, 3, 1)
+    # The shorter a gap beside its neighbours, the more chances they had to dip that far.
+    brief = np.where(length < np.minimum(widths[:-1], widths[1:]) / 3, 3, 1)
+    chances = np.maximum(widths[:-1], widths[1:]) / (10 * length) * (stronger < 8 * weaker)
+    needed = GAP_EVIDENCE * np.clip(chances, brief, 10)
     return (length < CELL) | (close & (fades | (evidence < needed)))
 
 

@@ -17,6 +17,7 @@ WINDOWS = 2 * CELL * 2 ** np.arange(6)
 SURPRISE = 16.5
 """The exponent of the tail bound. White noise passes it in about one window of 10¹¹."""
 FLOOR_ERROR = 1.04
+RIPPLE = 2.3  # how far a floor that ripples within a tile may lift any threshold
 CALIBRATION_TILES = 64
 CORRELATION_TILES = 16
 ENOUGH_WINDOWS = 24
@@ -54,14 +55,16 @@ def calibrate(tiles: FloatArray, samples: ComplexArray) -> Noise:
         active[1:] |= active[:-1]
         active[:-1] |= active[1:]
         quiet = ~(active | missing)
-        count = CELL * max(np.count_nonzero((cells < 3 * noise.mean) & ~missing), 1)
+        count = CELL * max(int(np.sum((cells < 3 * noise.mean) & ~missing)), 1)
         if np.count_nonzero(quiet) < 2 * ENOUGH_WINDOWS + count / (16 * CELL):
             return _noise(noise.mean, white, count)
         mean = max(float(cells[quiet].mean()), 1.0)
         shape = _measured_shape(np.where(quiet, cells / np.float32(mean), np.float32(np.nan)))
-        if np.any(_noise(1, shape, count).thresholds > 1.05 * _noise(1, white, count).thresholds):
-            shape = np.minimum(shape, _gaussian_shape(samples, quiet))
         last, noise = noise, _noise(mean, shape, count)
+        if np.any(noise.thresholds > 1.05 * _noise(mean, white, count).thresholds):
+            capped = _noise(mean, np.minimum(shape, _stationary_shape(samples, quiet)), count)
+            most = np.maximum(capped.thresholds, RIPPLE * mean)
+            noise = Noise(mean, np.minimum(noise.thresholds, most), capped.memory)
         if np.all(noise.thresholds < 1.06 * last.thresholds) or not active.any():
             break
     return noise
@@ -105,14 +108,16 @@ def _measured_shape(cells: FloatArray) -> FloatArray:
             spread[scale:] = max(variance / window, spread[scale])
             doubt = 2 * np.sqrt(6 * variance**3 / len(energy))
             third = float(squares @ energy) / len(energy) - doubt
-            skew[scale:] = max(third / (2 * max(variance, window)), skew[scale], spread[scale])
+            skew[scale:] = max(
+                third / (2 * max(variance, float(window))), skew[scale], spread[scale]
+            )
         else:  # too few gaps are this long: suppose the worst
             shape[:, scale:] = 2 * shape[:, scale - 1 : scale] if scale else window
     return shape
 
 
-def _gaussian_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
-    """The most spread and skew that the autocorrelation of the quiet samples allows.
+def _stationary_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
+    """The most spread and skew that steady noise with these quiet samples' correlation has.
 
     Traces of weak pulses inflate the measured shape, which would then hide the pulses themselves,
     but they hardly show here. Steady tones add no spread: they are the part that never decays.
@@ -121,6 +126,7 @@ def _gaussian_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
     mask = quiet.reshape(len(samples), -1)[rows].repeat(CELL, axis=1).astype(np.float32)
     spectra = np.fft.fft([samples[rows] * mask, mask])
     products, pairs = np.abs(np.fft.ifft(power_of(spectra).sum(axis=1)))[:, : TILE // 2]
+    power = power_of(samples[rows][mask > 0])
     if not products[0]:
         return np.ones((2, len(WINDOWS)))
     squared = (products / np.maximum(pairs, pairs[0] / 4) * pairs[0] / products[0]) ** 2
@@ -128,8 +134,9 @@ def _gaussian_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
     lags = np.arange(1, WINDOWS[-1])
     weights = 2 * np.maximum(1 - lags / WINDOWS[:, None], 0)
     decaying = squared[lags] - lasting.mean()
-    spread = np.maximum(1 + 1.2 * weights @ decaying, 1)
-    skew = 1 + weights @ np.sqrt(decaying * (decaying > 6 * lasting.std()))
+    peakiness = max(float(np.var(power / power.mean())), 1)  # 1 for Gaussian noise
+    spread = peakiness + np.maximum(1.2 * weights @ decaying, 0)
+    skew = peakiness + weights @ np.sqrt(decaying * (decaying > 6 * lasting.std()))
     return np.array([spread, np.maximum(skew, spread)])
 
 

@@ -81,7 +81,7 @@ def _inside_bursts(
     roughness /= np.clip(_quantile(roughness[~raised], 0.5), 1e-6, 1)
     inside = raised & (roughness < 0.3)
 
-    rest = np.flatnonzero(~inside)
+    rest, low = np.flatnonzero(~inside), _quantile(levels, 0.025)
     steps = np.diff(levels[rest])
     edges = np.flatnonzero(np.abs(steps) > jump)
     bounds = [0, *(edges + 1), len(rest)]
@@ -89,6 +89,8 @@ def _inside_bursts(
     for index in np.flatnonzero(heights > 0):
         plateau = rest[bounds[index] : bounds[index + 1]]
         height, steady = heights[index], _quantile(roughness[plateau], 0.5) < 0.8
+        if not steady:  # a stray low tile must not make a burst of the noise around it
+            height = min(height, _quantile(levels[plateau], 0.5) - low)
         if 0 < index < len(edges) or len(plateau) < len(rest) // 20:
             inside[plateau] = steady or height > GAIN_BUMP
         elif steady:

@@ -23,9 +23,10 @@ def lowest_levels(tiles: FloatArray, least: float) -> FloatArray:
     deviation = np.sqrt(np.abs(averaging @ quantiles**2 - mean**2))
     limit = mean + np.maximum(3.3 * deviation, np.maximum(1.3 * mean, 8 * least / scale))
     cells = counts * (present / len(counts)).astype(np.float32)
-    limit *= 1 + 40 / cells**2 + np.float32(3) * (counts <= len(counts) / 20)  # few prove little
+    limit *= 1 + np.maximum(30 / cells**2, 12 / counts**2)  # a few cells prove little
     ends = np.ones(quantiles.shape, bool)
     ends[:-1] = quantiles[1:] > limit[:-1]
+    ends[: len(ends) // 8] &= mean[: len(ends) // 8] > 0  # quantised noise has a few empty cells
     last = _below_valley(averaging @ np.sqrt(quantiles), mean, ends.argmax(axis=0), present)
     return np.maximum(mean[last, np.arange(len(tiles))] * scale.astype(float), least)
 

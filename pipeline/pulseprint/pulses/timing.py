@@ -1,4 +1,4 @@
-"""What arrival times say about who sent the pulses. Times are sorted, in any one unit."""
+"""What arrival times say about who sent the pulses. Times are sorted, and in samples."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -35,7 +35,16 @@ def are_independent(first: FloatArray, second: FloatArray) -> bool:
         return False
     own = min(rank(np.diff(first), 0.1), rank(np.diff(second), 0.1))
     closest, close = crossings[len(crossings) // 50], crossings[max(2, len(crossings) // 5)]
-    return bool(closest < 0.3 * own and close > 1.3 * closest)
+    if closest < 0.3 * own and close > 1.3 * closest:
+        return True
+    precise = max(_recurring(np.sort(np.diff(train)), own) for train in (first, second)) > 0.7
+    return precise and len(crossings) >= 8 and _recurring(crossings, own) < 0.3
+
+
+def _recurring(intervals: FloatArray, scale: float) -> float:
+    """The share of sorted `intervals` that another one equals, as far as timing can tell."""
+    same = np.diff(intervals) < 3 + 5e-4 * scale
+    return float(np.mean(np.append(same, False) | np.append(False, same)))
 
 
 def in_holes(times: FloatArray, train: FloatArray, most: int = 3) -> BoolArray:

@@ -45,7 +45,9 @@ def separate(pulses: Descriptors, sample_rate_hz: float) -> Trains:
     """Split at the valleys of width, frequency and sweep, and then by amplitude and timing."""
     time = pulses.start + pulses.channel * 2.0 * pulses.stop.max(initial=0)
     values, errors = _coordinates(pulses, sample_rate_hz)
-    pending = [np.flatnonzero(~pulses.partial | pulses.partial.all())] if len(pulses) else []
+    pending: list[IntArray] = (
+        [np.flatnonzero(~pulses.partial | pulses.partial.all())] if len(pulses) else []
+    )
     groups: list[IntArray] = []
     while pending:
         members = pending.pop()

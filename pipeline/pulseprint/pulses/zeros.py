@@ -11,10 +11,12 @@ INSPECTED = 1 << 16
 
 
 def faint_noise_step(samples: ComplexArray) -> float:
-    """The quantiser's step if noise only now and then lifts a sample off zero, and otherwise 0."""
+    """The quantiser's step if noise only now and then moves a sample off one value, else 0."""
     head = samples[:INSPECTED]
+    rest = np.sort(head[:: len(head) // 255 + 1].copy().view(np.float32).reshape(-1, 2), axis=0)
+    head = head - rest[len(rest) // 2].view(np.complex64)
     starts, stops = runs_of(head != 0)
-    if len(starts) < 4 or np.mean(stops - starts <= 2) < 0.4:
+    if len(starts) < 8 or np.mean(stops - starts <= 2) < 0.4:
         return 0.0
     parts = np.abs(head.view(np.float32))
     return float(parts[parts > 0].min())

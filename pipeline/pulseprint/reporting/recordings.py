@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,11 @@ def _draw(trace: Axes, scatter: Axes, surveyed: Surveyed, names: Sequence[str]) 
         own = pulses.take(surveyed.train == number)
         if not len(own):
             continue
-        look = {"color": COLOURS[number % len(COLOURS)], "marker": "osD^v"[number % 5], "s": 9}
+        look: dict[str, Any] = {
+            "color": COLOURS[number % len(COLOURS)],
+            "marker": "osD^v"[number % 5],
+            "s": 9,
+        }
         seen = own.take((own.toa_s * 1e3 <= time_ms[-1]) & (own.channel == pulses.channel[0]))
         trace.scatter((seen.toa_s + seen.width_s / 2) * 1e3, seen.amplitude_db, zorder=3, **look)
         dots = own.take(slice(None, None, len(own) // MOST_DOTS + 1))

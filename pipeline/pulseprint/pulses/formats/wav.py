@@ -39,8 +39,8 @@ def load(path: Path, resources: ExitStack) -> Recording:
         size = present
     if size > present:
         raise InputError(path, f"is truncated: it has {present:,} of {size:,} bytes of samples")
-    shape = (1, 2) if channels == 2 else (channels, 1)
-    layout = Layout(path, np.dtype(TYPES[code, bits]), *shape, offset)
+    parts = 2 if channels == 2 else 1
+    layout = Layout(path, np.dtype(TYPES[code, bits]), channels // parts, parts, offset)
     recording = layout.recording(size, float(rate))
     if bits == 24:
         return replace(recording, stored=lambda start, stop: _widened(layout.read(start, stop)))
@@ -49,7 +49,7 @@ def load(path: Path, resources: ExitStack) -> Recording:
 
 def _chunks(path: Path) -> tuple[dict[bytes, bytes], int, int]:
     """The start of each chunk ahead of the samples, and the samples' offset and stated size."""
-    chunks = {}
+    chunks: dict[bytes, bytes] = {}
     with path.open("rb") as file:
         container, _, form = struct.unpack("<4sI4s", file.read(12))
         if container not in (b"RIFF", b"RF64") or form != b"WAVE":
