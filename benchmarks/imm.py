@@ -107,7 +107,7 @@ def cases() -> Iterator[Case]:
         ("imm_single", 1, 100),
         ("imm_single", 1, 1000),
         ("imm_bank", 50, 50),
-        ("imm_bank", 1000, 15),
+        ("imm_bank", 1000, 8),
     ]:
         plots = weaving_plots(tracks, steps)
         size = f"{tracks} track{'s' * (tracks > 1)}, {steps} steps"

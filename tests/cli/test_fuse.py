@@ -40,7 +40,8 @@ def test_the_example_names_its_ships(folder, capsys):
     assert ",".join(tracks).startswith("time,track,x,y,vx,vy,class,p_tug,p_ferry,p_launch,")
     declared = pd.read_csv(folder / "out/declarations.csv")
     assert sorted(declared["class"]) == ["ferry", "ferry", "launch", "tug"]
-    assert {"Aurora", "Borealis"} < set(declared["identity"])
+    counts = declared.set_index("identity")["emitter_count"]
+    assert counts[["Aurora", "Borealis"]].tolist() == [1, 2]
     assert (declared["belief"] <= declared["probability"]).all()
     assert (declared["probability"] <= declared["plausibility"]).all()
     assert declared.filter(like="share_").sum(axis=1).tolist() == pytest.approx([1] * 4)

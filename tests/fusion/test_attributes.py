@@ -50,7 +50,7 @@ def test_narrow_and_wide_classes_are_both_resolved():
 
 
 def test_labels_are_whole_words_and_count_once():
-    kinds = ["tug", {"probabilities": {"tug": 0.5, "t": 0.5}}, ["u", "g"]]
+    kinds = ["tug", {"probabilities": {"Tug": 0.5, "t": 0.5}}, ["u", "g"]]
     assert posterior(kinds, ["TUG"] * 9) == pytest.approx(posterior(kinds, ["tug", ""]))
     assert posterior(kinds, ["tug"]) == pytest.approx(np.array([1, 0.51, 0.02]) / 1.53, abs=1e-4)
 

@@ -195,3 +195,15 @@ def test_a_distant_sensor_hears_across_north(harbour):
     scene.heard, scene.sensors["esm"] = intercepts(scene.rng, scene.paths, esm), esm.entry()
     assert np.ptp(scene.heard["bearing_deg"]) > 350
     assert scene.fuse().associations.query("sensor == 'esm'")["track"].notna().all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stranger_on_a_crowded_bearing_takes_no_name(harbour, seed):
+    classes = {
+        "ferry": {"speed": {"normal": [15, 2]}, "platforms": {"Aurora": ["a"]}},
+        "trawler": {"speed": {"normal": [5, 2]}, "platforms": {"Ida": ["b"], "Klara": ["c"]}},
+    }
+    ships = (4000, -800, 15, 0), (8000, -800, 5, 0), (9500, -700, 5, 0)
+    scene = harbour(*ships, classes=classes, seed=seed, duration_s=160)
+    stranger = identify(scene, ["unknown"], ["b"], ["c"]).declared().loc[0]
+    assert (stranger["class"], stranger["identity"]) == ("ferry", "unknown")

@@ -102,10 +102,20 @@ def attribute_of(library: ClassLibrary, name: str) -> Labelled | Measured | Fluc
     distributions = library.distributions(name)
     stated = [each for each in distributions if each]
     if stated[0].probabilities is not None:
-        return Labelled([each.probabilities if each else None for each in distributions])
+        spellings = iter(
+            respelled([label for each in stated for label in each.probabilities or ()])
+        )
+        shares = [each.probabilities if each else None for each in distributions]
+        return Labelled([s and {next(spellings): p for p in s.values()} for s in shares])
     if all(each.rayleigh for each in stated) and heading_key(name) not in SPEED_NAMES:
         return Fluctuating(distributions)
     return Measured(distributions)
+
+
+def respelled(labels: list[str]) -> list[str]:
+    """The labels, with those that differ only in letter case spelled as the first of them is."""
+    first: dict[str, str] = {}
+    return [first.setdefault(label.casefold(), label) for label in labels]
 
 
 def relative(log_weights: FloatArray) -> FloatArray:

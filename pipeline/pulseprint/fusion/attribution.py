@@ -5,7 +5,7 @@ The track's likelihood then gains the factor (1 - β) + β p(report | value) / p
 exact if all else is known. A report that may be a neighbour's therefore rules nothing out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ UNTRACKED = 0.03  # reports from things that have no track, for each report from
 BLUNDER = 0.005  # the least likelihood that words or an identification leave to anything
 MOST_RESOLUTION = 12.0  # nats, from one report
 CAUTION = 10.0  # a report waits unless confirmed tracks explain it so much better than others
+SETTLING = 0.2  # the share of the doubt about a track that one clear report removes
+LEAST_WORTH = 0.05  # of a report on a shared bearing, to a track that is in doubt
 JITTER = 0.1  # nats, which the tracks' own errors would give with nothing to tell apart
 CLEARLY_OWN = 0.7  # the β above which a report is counted as heard from the track
 LEAST_DENSITY = 1e-3  # per radian, at a report's bearing, for a track to be a candidate
@@ -58,10 +60,11 @@ class Sightings:
 
 @dataclass(frozen=True)
 class Claims:
-    """For pairs of a track and a report: β, and how likely the track makes each thing said."""
+    """For pairs of a track and a report: β, p(each thing said | track), and `_resolution`."""
 
     chance: FloatArray
     expected: dict[Said, FloatArray]
+    resolution: FloatArray
 
 
 class Features:
@@ -101,15 +104,24 @@ class Features:
         # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
         taken = np.bincount(reports, geometry, count) > rest + CAUTION * tentative
 
-        def claims(values: dict[str, FloatArray]) -> tuple[Claims, FloatArray]:
-            affinity, expected = self._predicted(tracks, reports, values)
+        def claims(affinity: FloatArray, expected: dict[Said, FloatArray]) -> Claims:
             weights = geometry * affinity
             chance = weights / (np.bincount(reports, weights, count) + rest)[reports]
-            return Claims(chance * taken[reports], expected), weights
+            return Claims(chance * taken[reports], expected, _resolution(reports, weights))
 
-        informed, _ = claims(self._dossiers.values())
-        impartial, weights = claims(self._dossiers.values(self._is_independent))
-        self._absorb(tracks, reports, informed, impartial, _resolution(reports, weights))
+        dossiers = self._dossiers
+        by_all = self._predicted(tracks, reports, dossiers.values())
+        by_others = self._predicted(tracks, reports, dossiers.values(self._is_independent))
+        doubt = dossiers.doubt[tracks]
+        informed = claims(*by_all)
+        wary = claims(
+            doubt * by_others[0] + (1 - doubt) * by_all[0],
+            {key: doubt * by_others[1][key] + (1 - doubt) * by_all[1][key] for key in by_all[1]},
+        )
+        resolution = _resolution(reports, geometry * by_others[0])
+        # What a report says must not set its worth, or the rare ones that stand out would win.
+        apart = 1 - doubt * (1 - LEAST_WORTH) * (1 - np.tanh(_resolution(reports, geometry)))
+        self._absorb(tracks, reports, replace(informed, resolution=resolution), wary, apart)
 
         order = np.lexsort((informed.chance, reports))  # so that each report's best comes last
         best, weight = np.full(count, -1), np.zeros(count)
@@ -119,8 +131,10 @@ class Features:
     def give(self, tracks: IntArray, reports: IntArray, chance: FloatArray) -> None:
         """Give plots' features to the tracks that took them, with the probability `chance`."""
         expected = self._predicted(tracks, reports, self._dossiers.values())[1]
-        claims = Claims(np.minimum(chance, 1 - 1e-6), expected)
-        self._absorb(tracks, reports, claims, claims, np.full(len(tracks), MOST_RESOLUTION))
+        claims = Claims(
+            np.minimum(chance, 1 - 1e-6), expected, np.full(len(tracks), MOST_RESOLUTION)
+        )
+        self._absorb(tracks, reports, claims, claims, np.ones(len(tracks)))
 
     def _is_independent(self, key: Key) -> bool:
         """Whether a channel can place these reports without echoing what they say."""
@@ -166,32 +180,36 @@ class Features:
         tracks: IntArray,
         reports: IntArray,
         informed: Claims,
-        impartial: Claims,
-        resolution: FloatArray,
+        wary: Claims,
+        apart: FloatArray,
     ) -> None:
         """Add each pair's factor to its track's channels.
 
-        A correlated channel holds an average of recent reports. Were it to pick its reports by what
-        it already holds, it would confirm itself for ever, so it goes by the `impartial` claims.
+        A correlated channel holds an average of recent reports. Were it to pick them by what it
+        already holds, a mistake would confirm itself for ever. So it goes by the `wary` claims, in
+        which a track that is new or may have been swapped does not use that, and for
+        which reports count only as far as their bearings set them `apart`.
         """
         dossiers = self._dossiers
         pairs = np.arange(len(tracks) + 1)
         by_track = csc_array((np.ones(len(tracks)), tracks, pairs), (len(dossiers), len(tracks)))
         for key, likelihood in self._likelihoods.items():
             channel, clarity = dossiers.channel((self._sensor, *key)), self._clarity[key][reports]
-            claims = impartial if channel.correlation else informed
-            worth = clarity * np.tanh(resolution) if channel.correlation else np.sign(clarity)
+            claims = wary if channel.correlation else informed
+            worth = clarity * apart if channel.correlation else np.sign(clarity)
             chance = claims.chance * (clarity > 0)
             gain = (chance / claims.expected[key])[:, None] * likelihood[reports]
             factor = np.log(np.maximum(1 - chance, 1e-12)[:, None] + gain)
             channel.total += by_track @ (worth[:, None] * factor)
             channel.weight += by_track @ (chance * worth)
             channel.square += by_track @ (chance * worth**2)
-            channel.resolved += by_track @ (chance * (resolution - JITTER))
+            channel.resolved += by_track @ (chance * (claims.resolution - JITTER))
             np.maximum(channel.resolved, 0, out=channel.resolved)
             if channel.correlation:
                 channel.shrink(MEMORY)
-            own = chance > CLEARLY_OWN
+                settling = chance * (clarity * np.tanh(claims.resolution)) ** 4
+                dossiers.doubt *= np.exp(-SETTLING * (by_track @ settling))
+            own = (informed.chance > CLEARLY_OWN) & (clarity > 0)
             said = self._said[key][reports[own]]
             if key[1] == EMITTERS:
                 np.add.at(

@@ -4,31 +4,29 @@ import numpy as np
 
 from pulseprint.evidence.masses import Frame, MassFunction
 from pulseprint.evidence.rules import RULES
-from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
+from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.files.errors import InputError
 from pulseprint.fusion.attributes import normalised, relative
 from pulseprint.fusion.dossiers import Dossiers, Key
 from pulseprint.fusion.library import UNDECIDED, UNKNOWN
 from pulseprint.fusion.scenario import Scenario
-from pulseprint.tracking.association import marginals
 from pulseprint.tracking.tracks import Tracks
 
 DECLARED = ("class", "category")  # the quantities whose masses are on sets of classes
 MOST_LEVELS = 6  # of one source's possibility, which keeps combinations small
-LEAST_CAPTURES, LEAST_SHARE = 0.5, 0.1  # of an emitter on a track, for it to be counted
+LEAST_HEARD = 0.5  # reports
+LEAST_CAPTURES, LEAST_SHARE = 3, 0.25  # of an unexpected emitter on a track, for it to count
 
 
-def verdicts(dossiers: Dossiers, scenario: Scenario, shown: BoolArray) -> dict[str, Array]:
+def verdicts(dossiers: Dossiers, scenario: Scenario) -> dict[str, Array]:
     """The class, category and identity of every track, as columns."""
     posterior = dossiers.posterior(dossiers.values())
     by_class = posterior @ dossiers.hypotheses.membership
     known = by_class[:, :-1] / by_class[:, :-1].sum(axis=1, keepdims=True)
-    captures = dossiers.captures
-    counted = captures >= np.maximum(LEAST_CAPTURES, LEAST_SHARE * captures.sum(axis=1))[:, None]
     return {
         **_decided(dossiers, scenario, known, by_class[:, -1]),
-        **_identity(dossiers, scenario, posterior, shown),
-        "emitter_count": counted.sum(axis=1),
+        **_identity(dossiers, scenario, posterior),
+        "emitter_count": _emitter_count(dossiers, posterior),
     }
 
 
@@ -41,9 +39,7 @@ def declarations(
     more source. Under the other rules they are pignistic, weighted by the prior.
     """
     hypotheses, priors = dossiers.hypotheses, scenario.classes.priors
-    shown = tracks.existence > scenario.tracker.show
-    shown[rows] |= len(rows) < len(tracks)  # those that are ending still have their say
-    said = {name: column[rows] for name, column in verdicts(dossiers, scenario, shown).items()}
+    said = {name: column[rows] for name, column in verdicts(dossiers, scenario).items()}
     known = np.column_stack([said[f"p_{name}"] for name in scenario.classes.names])
     try:
         combined = [RULES[scenario.rule](*sources) for sources in _sources(dossiers, rows)]
@@ -108,25 +104,30 @@ def _answer(labels: list[str], probabilities: FloatArray, least: float) -> Array
     return np.array([*labels, UNDECIDED], dtype=object)[best]
 
 
-def _identity(
-    dossiers: Dossiers, scenario: Scenario, posterior: FloatArray, shown: BoolArray
-) -> dict[str, Array]:
-    """Which platform each track is. No platform is two of the `shown` tracks at once."""
+def _identity(dossiers: Dossiers, scenario: Scenario, posterior: FloatArray) -> dict[str, Array]:
+    """Which platform each track is, once something has been heard from it."""
     platforms = dossiers.hypotheses.platforms
-    first = posterior.shape[1] - len(platforms)
-    named = posterior[:, first:].copy()
-    if platforms:
-        odds = named / (posterior[:, :first].sum(axis=1, keepdims=True) + 1e-300)
-        odds /= np.maximum(odds.max(axis=1, keepdims=True) / 1e9, 1)
-        rows, columns = np.nonzero(shown[:, None] & (named > 1e-9))
-        named[rows, columns] = marginals(rows, columns, odds[rows, columns])
-    probabilities = np.column_stack([named, 1 - named.sum(axis=1)])
+    unlisted, named = np.split(posterior, [posterior.shape[1] - len(platforms)], axis=1)
+    probabilities = np.column_stack([named, unlisted.sum(axis=1)])
     heard = sum(each.weight for key, each in dossiers.channels.items() if key[1] == "emitter")
     answer = _answer([*platforms, UNKNOWN], probabilities, scenario.name_at)
     return {
-        "identity": np.where(np.asarray(heard) > LEAST_CAPTURES, answer, UNDECIDED),
+        "identity": np.where(np.asarray(heard) > LEAST_HEARD, answer, UNDECIDED),
         "identity_probability": probabilities.max(axis=1),
     }
+
+
+def _emitter_count(dossiers: Dossiers, posterior: FloatArray) -> IntArray:
+    """The emitters heard from each track.
+
+    One that the track is not thought to carry may be a neighbour's, or mistaken for another, so it
+    counts only if it is heard often.
+    """
+    captures, heard = dossiers.captures, dossiers.hypotheses.heard
+    expected = posterior @ (heard >= heard.max(axis=1, keepdims=True) / 2) > 0.5
+    often = np.maximum(LEAST_CAPTURES, LEAST_SHARE * captures.sum(axis=1, keepdims=True))
+    counted = (captures >= np.where(expected, LEAST_HEARD, often)).sum(axis=1)
+    return np.maximum(counted, captures.any(axis=1))
 
 
 def _class_scores(dossiers: Dossiers, sensor: int | None, declared: bool = True) -> FloatArray:

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.fusion.attributes import normalised, relative
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT
 from pulseprint.fusion.scenario import Sensor
+from pulseprint.tracking.association import marginals
 from pulseprint.tracking.speed import cruise_speed
 
 # By form, for a sensor that states neither. A judgement repeated is the same judgement, and
 # captures through one channel share much of their error.
 CORRELATION = {READING: 0.0, STATEMENT: 1.0, EMITTERS: 0.2}
 RELIABILITY = {READING: 1.0, STATEMENT: 0.95, EMITTERS: 1.0}
+MOST_ODDS = 1e9  # on a platform; sharing platforms out between tracks loses precision beyond
 MEMORY = 16.0  # reports, of a correlated channel; older ones fade
 KEPT_IN_CONFUSION = {READING: 6.0, STATEMENT: 1.5, EMITTERS: 2.0}  # reports
 
@@ -69,6 +71,8 @@ class Dossiers:
         self.speeds = np.zeros((0, 3))  # see `speed_sums`
         self.captures = np.zeros((0, len(hypotheses.emitters)))  # how often each was heard
         self.first_time = np.zeros(0)
+        self.doubt = np.zeros(0)  # from 1 for a track that is new or was just confused, to 0
+        self.shown: BoolArray = np.zeros(0, dtype=bool)  # whether each probably exists
 
     def __len__(self) -> int:
         return len(self.first_time)
@@ -98,7 +102,7 @@ class Dossiers:
 
         if len(kept) == len(self) == count:
             return
-        self.motion, self.speeds = moved(self.motion), moved(self.speeds)
+        self.speeds, self.doubt = moved(self.speeds), moved(self.doubt, 1.0)
         self.captures, self.first_time = moved(self.captures), moved(self.first_time, time)
         for each in self.channels.values():
             for name in ("total", "weight", "square", "resolved"):
@@ -110,6 +114,7 @@ class Dossiers:
         if confusion.max(initial=0) < 1e-3:
             return
         share = np.clip(2 * confusion, 0, 1)
+        self.doubt += share * (1 - self.doubt)
         for (_, _, form), each in self.channels.items():
             each.shrink(KEPT_IN_CONFUSION[form], share)
         keep = KEPT_IN_CONFUSION[READING]
@@ -144,8 +149,21 @@ class Dossiers:
         return total
 
     def posterior(self, values: dict[str, FloatArray]) -> FloatArray:
-        """The probability of each hypothesis, as (tracks, hypotheses)."""
-        return normalised(np.log(self.hypotheses.prior) + self.log_likelihood(values))
+        """The probability of each hypothesis, as (tracks, hypotheses).
+
+        No platform is two of the `shown` tracks at once.
+        """
+        posterior = normalised(np.log(self.hypotheses.prior) + self.log_likelihood(values))
+        if not self.hypotheses.platforms:
+            return posterior
+        unlisted, named = np.split(posterior, [-len(self.hypotheses.platforms)], axis=1)  # views
+        odds = named / unlisted.sum(axis=1, keepdims=True)
+        odds /= np.maximum(odds.max(axis=1, keepdims=True) / MOST_ODDS, 1)
+        rows, columns = np.nonzero(self.shown[:, None] & (odds > 1 / MOST_ODDS))
+        named[rows, columns] = marginals(rows, columns, odds[rows, columns])
+        rest = np.maximum(1 - named.sum(axis=1, keepdims=True), 1 / MOST_ODDS)
+        unlisted *= rest / unlisted.sum(axis=1, keepdims=True)
+        return posterior
 
 
 def _retained(count: FloatArray, keep: float, share: FloatArray | float) -> FloatArray:

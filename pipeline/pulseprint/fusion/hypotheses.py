@@ -9,7 +9,7 @@ import numpy as np
 from pulseprint.evidence.possibility import Trapezoid
 from pulseprint.files.arrays import FloatArray
 from pulseprint.files.sheets import heading_key
-from pulseprint.fusion.attributes import Fluctuating, Labelled, Measured, attribute_of
+from pulseprint.fusion.attributes import Fluctuating, Labelled, Measured, attribute_of, respelled
 from pulseprint.fusion.library import UNKNOWN, ClassLibrary, TargetClass
 from pulseprint.fusion.reports.statements import (
     Statement,
@@ -58,7 +58,7 @@ class Hypotheses:
         self.prior = np.concatenate([known * unlisted, [unknown_prior], each_platform])
         self.membership = np.eye(len(classes) + 1)[self.owner]
 
-        class_categories = [each.category or name for name, each in library.classes.items()]
+        class_categories = respelled([c.category or name for name, c in library.classes.items()])
         self.categories = list(dict.fromkeys(class_categories))
         self.in_category = np.array(class_categories)[:, None] == self.categories
 

@@ -58,6 +58,7 @@ class Picture:
         dossiers.realign(outcome.kept, len(tracks), plots.time[-1])
         dossiers.confuse(outcome.confusion)
         dossiers.motion = tracks.motion
+        dossiers.shown = tracks.existence > self._scenario.tracker.show
         hit = np.flatnonzero(outcome.plot >= 0)
         estimates = speed_estimate(self._seen.mean[hit], self._seen.covariance[hit])
         dossiers.speeds[hit] += speed_sums(*estimates)
@@ -95,15 +96,14 @@ class Picture:
     def track_rows(self) -> Block:
         """A row for each confirmed track that probably exists, as of the last scan."""
         tracks, mean = self._tracker.confirmed, self._seen.mean
-        shown = tracks.existence > self._scenario.tracker.show
         columns: dict[str, Array] = {
             "time": np.full(len(tracks), self._seen.time),
             "track": tracks.number,
             **{name: mean[:, at] for name, at in (("x", 0), ("y", 3), ("vx", 1), ("vy", 4))},
-            **verdicts(self._dossiers, self._scenario, shown),
+            **verdicts(self._dossiers, self._scenario),
             "existence": tracks.existence,
         }
-        return {name: column[shown] for name, column in columns.items()}
+        return {name: column[self._dossiers.shown] for name, column in columns.items()}
 
     def declaration_rows(self) -> Block:
         """The declaration of every confirmed track."""

@@ -21,6 +21,8 @@ from pulseprint.fusion.reports.units import units_of
 from pulseprint.fusion.scenario import GEOMETRY, OWN_POSITION, SIGNALS, Sensor
 
 LIKELIHOOD = "likelihood_"
+BESIDE_LIKELIHOODS = ["path", "emitter", "probability", "amplitude_db"]  # as `identify` writes
+BESIDE_LIKELIHOODS += [column for ends in SIGNALS.values() for column in ends]
 LATEST_TIME_S = 1e11
 
 _BARE_END = re.compile(r"\d(?=\s*[:|])|\A[^:]*\d\Z")
@@ -141,16 +143,19 @@ class ReportReader:
         """The `likelihood_<emitter>` columns, in the order of the library's emitters.
 
         An emitter that the sensor does not know would be unknown to it, and one that the library
-        does not know is unknown here.
+        does not know is unknown here. With no column for `unknown`, that is as likely as any.
         """
         table, emitters = columns.table, self._hypotheses.emitters
         headings, names = _likelihood_headings(table, emitters)
         if not headings:
             return None
+        for name in BESIDE_LIKELIHOODS:
+            if name in table:
+                table.text(name)  # so that they are not listed as unused
         given = {heading: table.numbers(heading) for heading in headings}
         for heading, values in given.items():
             table.refuse(values < 0, heading, "is negative")
-        stranger = given[names[-1]] if names[-1] else np.zeros(len(table))
+        stranger = given[names[-1]] if names[-1] else np.mean(list(given.values()), axis=0)
         others = [values for name, values in given.items() if name not in names]
         known = [given[name] if name else stranger for name in names[:-1]]
         result = np.nan_to_num(np.column_stack([*known, np.fmax.reduce([stranger, *others])]))
