@@ -109,11 +109,12 @@ def _identity(dossiers: Dossiers, scenario: Scenario, posterior: FloatArray) -> 
     platforms = dossiers.hypotheses.platforms
     unlisted, named = np.split(posterior, [posterior.shape[1] - len(platforms)], axis=1)
     probabilities = np.column_stack([named, unlisted.sum(axis=1)])
-    heard = sum(each.weight for key, each in dossiers.channels.items() if key[1] == "emitter")
+    weights = [each.weight for key, each in dossiers.channels.items() if key[1] == "emitter"]
+    heard = np.sum(weights, axis=0) > LEAST_HEARD
     answer = _answer([*platforms, UNKNOWN], probabilities, scenario.name_at)
     return {
-        "identity": np.where(np.asarray(heard) > LEAST_HEARD, answer, UNDECIDED),
-        "identity_probability": probabilities.max(axis=1),
+        "identity": np.where(heard, answer, UNDECIDED),
+        "identity_probability": probabilities.max(axis=1) * heard,
     }
 
 
