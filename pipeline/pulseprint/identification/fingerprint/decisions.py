@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_softmax, logit, softmax
+from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.back_end import scoring
@@ -103,6 +103,9 @@ class Gallery:
         refused = misfit > self.fitted.calibration.limit(count, false_rejection)
         refused |= ~shown & (false_rejection > 0)
         evidence = self.fitted.calibration.stranger_log_ratio(count, misfit) * shown
+        # In deep noise a stranger fits well too: a good fit says no more than the likelihoods do.
+        enrolled = logsumexp(log_likelihood, axis=1) - np.log(len(self.names))
+        evidence = np.maximum(evidence, -np.maximum(enrolled, 0))
         stranger = expit(logit(settings.stranger_prior) + evidence) * (false_rejection > 0)
         probabilities = softmax(log_likelihood, axis=1)
         return Decisions(

@@ -17,6 +17,8 @@ OUTLIER = 2.0
 LARGEST_ERROR = 5.0
 PULSES_FOR_FIT = 20_000
 PRIOR_PULSES = 10
+CHANCE = 3.0
+LEAST_VARIANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,18 @@ def fit_noise(pulses: Measurements, recording: IntArray) -> Noise:
     errors = np.clip(errors, -limit, limit)
     scatter = errors.T @ errors + PRIOR_PULSES * np.eye(features)
     shape = scatter / np.sqrt(np.outer(count + PRIOR_PULSES, count + PRIOR_PULSES))
-    shrinkage = features / (features + freedom.sum(axis=0).max())
-    return Noise(floor, (1 - shrinkage) * shape + shrinkage * np.diag(np.diag(shape)))
+    return Noise(floor, _without_chance(shape, max(freedom.sum(axis=0).max(), 1)))
+
+
+def _without_chance(covariance: FloatArray, samples: float) -> FloatArray:
+    """Drop the correlations that chance would give, and keep what remains positive definite."""
+    scale = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
+    correlation = covariance / scale
+    correlation[np.abs(correlation) < CHANCE / np.sqrt(samples)] = 0
+    np.fill_diagonal(correlation, 1)
+    variances, axes = np.linalg.eigh(correlation)
+    least = len(variances) / (len(variances) + samples) + LEAST_VARIANCE
+    return (axes * np.maximum(variances, least)) @ axes.T * scale
 
 
 def _floor(squares: FloatArray, variances: FloatArray, repeated: BoolArray) -> FloatArray:

@@ -106,9 +106,11 @@ def _phased(levels: ComplexArray, variance: FloatArray, seen: BoolArray) -> list
     """The in-phase and quadrature parts of `PHASED_ORDERS`, with the second harmonic at phase 0."""
     second, beat = np.abs(levels[:, :1]) + 1e-9, np.array(PHASED_ORDERS) - 1
     phased = levels[:, [ORDERS.index(order) for order in PHASED_ORDERS]]
-    variance = variance * (1 + power(phased) * (beat / second) ** 2)
     phased = phased * phasor(-np.angle(levels[:, :1]) * beat)
-    return [Measurements.where_seen(seen, part, variance) for part in (phased.real, phased.imag)]
+    return [  # noise in the reference turns the harmonic, which moves each part by the other
+        Measurements.where_seen(seen, part, variance * (1 + (other * beat / second) ** 2))
+        for part, other in ((phased.real, phased.imag), (phased.imag, phased.real))
+    ]
 
 
 def _search(

@@ -48,7 +48,7 @@ def _harmonic_changes(spurs: FloatArray, modes: float) -> FloatArray:
         for edge in edges.EDGES
     ]
     slides = [
-        [DROOP_CHANGE * level],
+        np.full(1, DROOP_CHANGE * level),
         np.full(len(body.NAMES) - 1, RIPPLE_CHANGE * level),
         HARMONIC_CHANGE * np.maximum(levels, level / 4),
         HARMONIC_TURN_RAD * phased,
