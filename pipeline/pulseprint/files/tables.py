@@ -1,6 +1,5 @@
 """Tables in and out: CSV and .xlsx as people and spreadsheets save them."""
 
-import csv
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -11,18 +10,15 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
-from pulseprint.files.atomic import atomic_path
 from pulseprint.files.cells import CellError, decimal_mark, is_date, parse_numbers, parse_times
+from pulseprint.files.columns import FORMULA, write_columns
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
 from pulseprint.files.sheets import Sheet, heading_key, read_sheet
 
 SAMPLE_ROWS = 200  # enough to see a table's decimal mark
 MOST_HEADINGS_SHOWN = 20
-ROWS_PER_WRITE = 50_000
 
-# Text that a spreadsheet would run, perhaps already behind the apostrophes that prevent it.
-_FORMULA = re.compile(r"'*\s*(?![-+]\d+(\.\d+)?\Z)[=+\-@]")
 _TOTAL = re.compile(r"\s*(grand total|totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -151,57 +147,19 @@ def read_table(
 
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str], digits: int = 15) -> None:
-    """Write a table atomically, as .xlsx if `path` ends so and otherwise as UTF-8 CSV.
-
-    Floats keep `digits` significant digits, and a missing value is an empty cell. Text that a
-    spreadsheet would run as a formula gets a leading apostrophe, which `read_table` takes off.
-    """
-    headings = [_inert(str(name)) for name in frame.columns]
-    with atomic_path(Path(path)) as partial:
-        if partial.suffix.lower() == ".xlsx":
-            _write_workbook(frame, headings, partial, path)
-            return
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(headings)
-            for start in range(0, len(frame), ROWS_PER_WRITE):
-                block = frame.iloc[start : start + ROWS_PER_WRITE]
-                columns = [_written(column, digits) for _, column in block.items()]
-                writer.writerows(zip(*columns, strict=True))
+    """Write a data frame, less its index, as `write_columns` does."""
+    write_columns({str(name): _as_array(column) for name, column in frame.items()}, path, digits)
 
 
-def _write_workbook(
-    frame: pd.DataFrame, headings: list[str], partial: Path, path: str | PathLike[str]
-) -> None:
-    from openpyxl.utils.exceptions import IllegalCharacterError
-
-    inert = frame.map(lambda value: _inert(value) if isinstance(value, str) else value)
-    try:
-        inert.to_excel(partial, header=headings, index=False, engine="openpyxl")
-    except (ValueError, IllegalCharacterError) as error:
-        raise InputError(path, f"does not fit a workbook; write CSV instead: {error!r}") from error
-
-
-def _written(column: pd.Series, digits: int) -> Array:
-    if column.dtype == np.float32:
-        digits = min(digits, 7)
-    spec = f".{digits}g"
-    codes, distinct = pd.factorize(column)
-    texts = [
-        format(value + 0.0, spec) if isinstance(value, float) else _inert(str(value))
-        for value in distinct.tolist()
-    ]
-    return np.array([*texts, ""], dtype=object)[codes]  # a missing value has the code -1
-
-
-def _inert(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")  # csv leaves a lone return unquoted
-    return "'" + text if _FORMULA.match(text) else text
+def _as_array(column: pd.Series) -> Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iubf":
+        return column.to_numpy()
+    return column.astype(object).where(column.notna(), None).to_numpy()
 
 
 def _plain(cell: str) -> str:
     text = cell.strip()
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
 def _filled_rows(columns: list[Array]) -> BoolArray:
