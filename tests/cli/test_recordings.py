@@ -114,7 +114,8 @@ def test_faults_leave_the_library_as_it_was(run, demo, tmp_path, enrolled):
     ]:
         status, text = run("enroll", *arguments, "-o", "radars.h5")
         assert status == 1 and cause in text
-    assert "also an input" in run("identify", "radars.h5", good, "-o", "radars.h5")[1]
+    assert "also an input" in run("identify", "radars.h5", "more.csv", "-o", "more.csv")[1]
+    assert "like a library" in run("pulses", good, "-o", "radars.h5")[1]
     assert (
         "another folder"
         in run("identify", "radars.h5", good, "-o", "o", "--annotate", good.parent)[1]

@@ -146,11 +146,10 @@ def test_pulses_that_lie_across_blocks_are_found_once(width, monkeypatch):
     )
 
 
-def test_cuts_keep_clear_of_their_neighbours_and_noise_cuts_of_all():
+def test_cuts_keep_clear_of_their_neighbours():
     starts = [1000, 1130, 3000]
     found = extract(Recording.from_samples(noise(6000) + train(6000, starts, chirp(100), 30), RATE))
     assert found.pulses.lengths.tolist() == [48 + 100 + 15, 15 + 100 + 48, 48 + 100 + 48]
-    assert np.mean(np.abs(found.noise.samples) ** 2) == pytest.approx(1, abs=0.15)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -51,6 +51,18 @@ def test_a_recording_is_listed_once(folder):
     assert entries[0].sample_rate_hz == 5
 
 
+def test_a_folder_is_described_by_its_own_manifest(folder):
+    (folder / "manifest.csv").write_text("path,emitter,sample_rate\n./a.cu8,r1,7\n")
+    facts = [(entry.emitter, entry.sample_rate_hz) for entry in list_recordings([folder])]
+    assert facts == [("r1", 7), ("", None)]
+
+
+def test_one_recording_cannot_have_two_emitters(folder):
+    (folder / "m.csv").write_text("path,emitter\na.cu8,r1\na.cu8,r2\n")
+    with pytest.raises(InputError, match=r"row 3: a\.cu8 is listed for both"):
+        list_recordings([folder / "m.csv"])
+
+
 def test_the_import_is_light():
     code = "import sys, pulseprint.pulses.manifest; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -42,6 +42,7 @@ def command(
     enrolled = read_library(library)
     entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
     picture = options.plot_path(plot, output)
+    options.check_tables(output, per_pulse)
     options.check_outputs([output, per_pulse, picture], [library, *recordings], entries)
     if annotate:
         from pulseprint.pulses.annotating import copy_names, write_annotated
@@ -63,13 +64,13 @@ def command(
     write_table(pd.DataFrame(rows), output)
     print_table(
         {
-            "recording": rows["path"],
+            "recording": options.brief_names(rows["path"]),
             "emitter": rows["emitter"],
             "probability": rows["probability"].round(3),
             "pulses": rows["pulses"],
             "PRI µs": rows["pri_low_s"] * 1e6,
             "width µs": rows["width_low_s"] * 1e6,
-            "frequency MHz": rows["frequency_low_hz"] / 1e6,
+            "MHz": rows["frequency_low_hz"] / 1e6,
         }
     )
     say(f"Wrote {output}")

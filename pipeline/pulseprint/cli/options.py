@@ -1,5 +1,6 @@
 """What the commands that read recordings share: their options, and how they end."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -65,6 +66,20 @@ def check_outputs(
             raise InputError(output, "is named for two outputs; choose another name")
         if ending(output):
             raise InputError(output, "is named like a recording; choose another name")
+
+
+def check_tables(*tables: Path | None) -> None:
+    """Refuse to write a table where a library belongs."""
+    for table in filter(None, tables):
+        if table.suffix.lower() in (".h5", ".hdf5"):
+            raise InputError(table, "is named like a library; name a .csv or .xlsx file")
+
+
+def brief_names(names: Iterable[str]) -> list[str]:
+    """Recordings' names for a narrow terminal: less the folder that all share, and SigMF's suffix."""
+    names = list(names)
+    shared = len(os.path.commonprefix(names).rpartition(os.sep)[0])
+    return [name[shared and shared + 1 :].removesuffix(".sigmf-meta") for name in names]
 
 
 def plot_path(plot: bool, output: Path) -> Path | None:

@@ -28,6 +28,7 @@ def command(
 
     entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
     picture = options.plot_path(plot, output)
+    options.check_tables(output)
     options.check_outputs([output, picture], recordings, entries)
     with progress("Finding pulses", 1) as advance:
         results, faults = survey(entries, annotations=annotations, advance=advance, workers=workers)
@@ -36,7 +37,11 @@ def command(
 
         table = pd.DataFrame(stack([result.columns() for result in results], PULSE_COLUMNS))
         write_table(table, output)
-        print_table(stack([_summary(result) for result in results], list(_summary(results[0]))))
+        summaries = [_summary(result) for result in results]
+        names = options.brief_names(result.entry.name for result in results)
+        print_table(
+            {"recording": names} | {key: [row[key] for row in summaries] for key in summaries[0]}
+        )
         say(f"Wrote {len(table):,} pulses to {output}")
         if picture:
             from pulseprint.reporting.recordings import plot_detections
@@ -61,14 +66,12 @@ def _summary(result: "Surveyed") -> dict[str, Any]:
     def median(values: Any, unit: float = 1) -> float:
         return float(np.median(values)) / unit if len(values) else np.nan
 
-    row = {
-        "recording": result.entry.name,
+    return {
         "pulses": len(pulses),
         "trains": len(np.unique(result.train)),
         "width µs": median(pulses.width_s, 1e-6),
-        "frequency MHz": median(pulses.frequency_hz, 1e6),
-        "bandwidth MHz": median(pulses.bandwidth_hz, 1e6),
+        "MHz": median(pulses.frequency_hz, 1e6),
+        "band MHz": median(pulses.bandwidth_hz, 1e6),
         "SNR dB": round(median(pulses.snr_db), 1),
         "clipped": int(pulses.clipped.sum()),
     }
-    return {name: np.array([value], dtype=object) for name, value in row.items()}

@@ -17,12 +17,11 @@ from pulseprint.pulses.recording import Recording
 from pulseprint.pulses.runs import offsets_of, reduce_runs
 
 MARGIN = 48  # samples of noise on each side of a cut, or a quarter of the pulse if that is more
-NOISE_CUTS, NOISE_SAMPLES = 32, 256  # at most, from each block
 
 
 @dataclass(frozen=True)
 class Extract:
-    """Row `i` of `descriptors` describes `pulses[i]`. `noise` holds cuts from between the pulses.
+    """Row `i` of `descriptors` describes `pulses[i]`.
 
     Cuts have the DC offset removed and are otherwise as recorded. A cut's margins end halfway to
     its neighbours. `span` is the number of samples that were searched.
@@ -30,7 +29,6 @@ class Extract:
 
     pulses: Pulses
     descriptors: Descriptors
-    noise: Pulses
     span: int
 
     @property
@@ -51,7 +49,6 @@ def extract(
     return Extract(
         Pulses.concatenate([part.pulses for part in parts]),
         Descriptors.concatenate([part.descriptors for part in parts]),
-        Pulses.concatenate([part.noise for part in parts]),
         sum(part.span for part in parts),
     )
 
@@ -68,11 +65,10 @@ def scan(
         for index, capture in enumerate(recording.captures):
             for block in find(recording, capture, channel):
                 lows, highs = _cut_bounds(block)
-                pulses = _cuts(block, lows[block.own], highs[block.own], recording, recording_id)
-                noise = _cuts(block, *_noise_bounds(block, lows, highs), recording, recording_id)
-                leads = block.starts[block.own] - lows[block.own]
+                pulses = _cuts(block, lows, highs, recording, recording_id)
+                leads = block.starts[block.own] - lows
                 described = _describe(block, pulses, leads, recording, index, channel)
-                yield Extract(pulses, described, noise, len(block.samples))
+                yield Extract(pulses, described, len(block.samples))
 
 
 def _cut_bounds(block: Block) -> tuple[IntArray, IntArray]:
@@ -81,16 +77,7 @@ def _cut_bounds(block: Block) -> tuple[IntArray, IntArray]:
     room = np.maximum(starts[1:] - stops[:-1], 0) // 2
     before = np.minimum(margins, np.concatenate([starts[:1], room]))
     after = np.minimum(margins, np.concatenate([room, len(block.samples) - stops[-1:]]))
-    return starts - before, stops + after
-
-
-def _noise_bounds(block: Block, lows: IntArray, highs: IntArray) -> tuple[IntArray, IntArray]:
-    """The middles of the widest gaps between cuts."""
-    starts, stops = np.append(0, highs), np.append(lows, len(block.samples))
-    widest = np.sort(np.argsort(starts - stops, kind="stable")[:NOISE_CUTS])
-    widest = widest[(stops - starts)[widest] >= MARGIN // 3]
-    spare = np.maximum((stops - starts)[widest] - NOISE_SAMPLES, 0)
-    return starts[widest] + spare // 2, stops[widest] - (spare + 1) // 2
+    return (starts - before)[block.own], (stops + after)[block.own]
 
 
 def _cuts(

@@ -5,8 +5,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.errors import InputError
@@ -51,6 +55,11 @@ def for_each(
         pool.shutdown(cancel_futures=True)
 
 
+def one_thread() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread: the matrices are small, and more threads only slow them."""
+    return _blas().limit(limits=1)
+
+
 def _attempt(
     work: Callable[[Entry, Recording], Result], entry: Entry, tell: Advance, share: float
 ) -> Result | InputError:
@@ -65,12 +74,17 @@ def _attempt(
         return recording.stored(start, stop)
 
     try:
-        with open_recording(entry) as recording:
+        with one_thread(), open_recording(entry) as recording:
             return work(entry, replace(recording, stored=stored))
     except InputError as error:
         return error
     finally:
         tell(left)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _cores() -> int:

@@ -4,6 +4,7 @@
 import json
 import math
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -138,9 +139,10 @@ def list_recordings(
     entries: dict[tuple[str, int | None], Entry] = {}
     for given in paths:
         for entry in _expand(os.fspath(given), tell):
-            paired = ending(entry.path) in SIGMF_PAIR
-            identity = entry.path.with_suffix("") if paired else entry.path
-            entries.setdefault((os.path.abspath(identity), entry.channel), entry)
+            earlier = entries.setdefault((_identity(entry), entry.channel), entry)
+            if entry.emitter and earlier.emitter not in ("", entry.emitter):
+                names = f"{quoted(earlier.emitter)} and {quoted(entry.emitter)}"
+                raise InputError(entry.origin, f"{entry.name} is listed for both {names}")
     return _with_defaults(entries.values(), sample_rate_hz, center_frequency_hz, channel)
 
 
@@ -170,7 +172,7 @@ def _with_defaults(
 def _expand(given: str, tell: Tell | None) -> list[Entry]:
     path = Path(given)
     if os.path.isdir(given):
-        return _in_folder(path)
+        return _with_own_manifest(_in_folder(path), path / "manifest.csv", tell)
     if path.suffix.lower() in MANIFEST_SUFFIXES:
         return read_manifest(path, labelled=False, check_files=False, tell=tell)
     if ending(path) is None and os.path.isfile(given + SIGMF_PAIR[0]):
@@ -193,6 +195,32 @@ def _in_folder(folder: Path) -> list[Entry]:
     if not entries:
         raise InputError(folder, f"holds no recording: no name ends with {', '.join(READERS)}")
     return entries
+
+
+def _with_own_manifest(entries: list[Entry], manifest: Path, tell: Tell | None) -> list[Entry]:
+    """Add what a folder's own manifest, if it has one, says about the recordings that it lists."""
+    if not manifest.is_file():
+        return entries
+    try:
+        rows = read_manifest(manifest, labelled=False, check_files=False, tell=tell)
+    except InputError as error:
+        if tell:
+            tell(f"{error}; the folder is read without it")
+        return entries
+    listed = defaultdict(list)
+    for row in rows:
+        listed[_identity(row)].append(row)
+    return [
+        replace(row, path=entry.path, name=entry.name)
+        for entry in entries
+        for row in listed.get(_identity(entry), [entry])
+    ]
+
+
+def _identity(entry: Entry) -> str:
+    """The same for both files of a SigMF pair, and however the path is spelled."""
+    paired = ending(entry.path) in SIGMF_PAIR
+    return os.path.abspath(entry.path.with_suffix("") if paired else entry.path)
 
 
 def _locate(folder: Path, name: str) -> Path:

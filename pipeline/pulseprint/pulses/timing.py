@@ -30,20 +30,21 @@ def are_independent(first: FloatArray, second: FloatArray) -> bool:
         return False
     times = np.concatenate([first, second])
     order = np.argsort(times)
-    crossings = np.sort(np.diff(times[order])[np.diff(order < len(first))])
+    handovers = np.diff(times[order])[np.diff(order < len(first))]
+    crossings = np.sort(handovers)
     if len(crossings) < 5:
         return False
     own = min(rank(np.diff(first), 0.1), rank(np.diff(second), 0.1))
     closest, close = crossings[len(crossings) // 50], crossings[max(2, len(crossings) // 5)]
     if closest < 0.3 * own and close > 1.3 * closest:
         return True
-    precise = max(_recurring(np.sort(np.diff(train)), own) for train in (first, second)) > 0.7
-    return precise and len(crossings) >= 8 and _recurring(crossings, own) < 0.3
+    precise = max(_recurring(np.diff(train), own) for train in (first, second)) > 0.7
+    return precise and len(crossings) >= 12 and _recurring(handovers[::2], own) < 0.3
 
 
 def _recurring(intervals: FloatArray, scale: float) -> float:
-    """The share of sorted `intervals` that another one equals, as far as timing can tell."""
-    same = np.diff(intervals) < 3 + 5e-4 * scale
+    """The share of `intervals` that another one equals, as far as timing can tell."""
+    same = np.diff(np.sort(intervals)) < 3 + 5e-4 * scale
     return float(np.mean(np.append(same, False) | np.append(False, same)))
 
 

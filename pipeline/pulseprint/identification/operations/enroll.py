@@ -14,7 +14,7 @@ from pulseprint.identification.fingerprint import entries as stored
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.identification.operations.listening import Heard, listen
-from pulseprint.pulses.jobs import Advance, for_each
+from pulseprint.pulses.jobs import Advance, for_each, one_thread
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.recording import Recording
 from pulseprint.pulses.timing import are_independent
@@ -73,7 +73,8 @@ def build_library(
         name = quoted(min(silent - {""}))
         raise InputError(source, f"no whole pulse was found in any recording of {name}")
     try:
-        return library.added(emitters) if library else EmitterLibrary.fit(emitters, settings)
+        with one_thread():
+            return library.added(emitters) if library else EmitterLibrary.fit(emitters, settings)
     except ValueError as error:
         raise InputError(source, str(error)) from error
 

@@ -14,7 +14,7 @@ from pulseprint.identification.fingerprint.decisions import UNKNOWN
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.operations.grouping import name_emitters
 from pulseprint.identification.operations.listening import listen
-from pulseprint.pulses.jobs import Advance, for_each
+from pulseprint.pulses.jobs import Advance, for_each, one_thread
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.recording import Recording
 from pulseprint.pulses.survey import Columns, Surveyed, as_written
@@ -55,7 +55,8 @@ def identify(
 ) -> tuple[list[Identified], list[InputError]]:
     """The answers for the recordings that can be read, and the faults of the others."""
     _check_rate(false_rejection)
-    library.gallery  # noqa: B018  (built once, ahead of any worker)
+    with one_thread():
+        library.gallery  # noqa: B018  (built once, ahead of any worker)
     work = partial(_identify, library, false_rejection, annotations)
     results = list(for_each(work, entries, advance, workers))
     faults = [result for result in results if isinstance(result, InputError)]
@@ -83,7 +84,8 @@ def identify_samples(
         name=name,
     )
     entry = Entry(Path(name), name, bearing_deg=bearing_deg)
-    return _identify(library, false_rejection, False, entry, recording)
+    with one_thread():
+        return _identify(library, false_rejection, False, entry, recording)
 
 
 def _check_rate(false_rejection: float | None) -> None:
