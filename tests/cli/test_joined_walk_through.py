@@ -23,3 +23,4 @@ def test_the_walk_through_names_each_listed_ship_and_not_the_stranger(tmp_path, 
     said = last.loc[nearest]
     assert list(said.identity) == list(truth.identity.replace("unlisted", "unknown"))
     assert list(said["class"][:4]) == list(truth["class"][:4])
+    assert list(said.emitter_count[:4]) == list(truth.emitter_count[:4])

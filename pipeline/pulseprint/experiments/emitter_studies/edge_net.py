@@ -1,6 +1,6 @@
 """The paper's relation net, given an input that it can learn field emitters from.
 
-On raw samples it never leaves chance: units differ by a few percent, under a random phase and
+On whole pulses its training collapses: units differ by a few percent, under a random phase and
 carrier and a change of mode. So it sees the envelope around both edges, less the training mean.
 """
 
@@ -17,7 +17,7 @@ from pulseprint.pulses.batch import Labels, Pulses
 LEADING = np.arange(-16, 72)
 TRAILING = np.arange(-20, 20)
 SMOOTHING = 24
-PILOT = 0.15j  # keeps the envelope's sign through the random rotations of training
+PEDESTAL = 0.4  # the network takes its input's magnitude, so this keeps the differences' signs
 TUNED = {"window": len(LEADING) + len(TRAILING), "queries_per_mode": 3, "learning_rate": 0.002}
 
 
@@ -72,5 +72,5 @@ def held_out(pulses: Pulses, labels: Labels) -> BoolArray:
 
 
 def _centred(pulses: Pulses, mean: FloatArray) -> Pulses:
-    windows = edge_envelopes(pulses) - mean + PILOT
+    windows = edge_envelopes(pulses) - mean + PEDESTAL
     return Pulses.from_cuts(windows, pulses.sample_rate_hz, pulses.recording)
