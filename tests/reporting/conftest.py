@@ -79,6 +79,7 @@ def tables(tmp_path_factory, scene):
         "sei/studies.csv": frame(
             study,
             [("../few", f"{n} pulses", "cnn", "accuracy", n / 9, 0, 1) for n in (1, 2, 4, 8)]
+            + [("field_30", "30 emitters", "cnn", "accuracy", 0.7, 0.6, 0.8)]
             + [("open_set", name, "cnn", "auc", 0.9, None, None) for name in emitters],
         ),
         "sei/studies/open_set_calibration.csv": frame(

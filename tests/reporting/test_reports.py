@@ -29,7 +29,8 @@ def test_findings_come_from_the_tables(out):
     assert "At 10 dB, averaged over 1 case" in text
     assert "fingerprint (95.0%), followed by cnn (60.0%)" in text
     assert "ceiling is 97.0%" in text
-    assert "cost cnn the most: 30.0%, against 90.0%" in text
+    assert "fingerprint 95.0% (95.0%), cnn 30.0% (90.0%)" in text
+    assert "Among 30 emitters in the field study, accuracy is: cnn 70.0%." in text
     assert "collapsed in 4 runs" in text
     assert "90.0% of steps from v+L together, against 80.0% from v alone" in text
     assert "0.004 for the exact classifier and 0.140 for the recursive" in text
@@ -41,7 +42,7 @@ def test_every_table_is_drawn_and_linked(tables, out):
     assert links == {path.relative_to(tables).as_posix() for path in tables.rglob("*.csv")}
     figures = list(out.rglob("*.png"))
     assert {path.parent for path in figures} == {out / "sei/figures", out / "fusion/figures"}
-    assert len(figures) == page.count('src="data:image/png') == page.count("src=") == 10
+    assert len(figures) == page.count('src="data:image/png') == page.count("src=") == 11
 
 
 def test_labels_stay_text(out, hostile):

@@ -82,7 +82,7 @@ def lines(
                     )
                     axes.plot(rows[x], rows["paper"], **ring)
             axes.set(xlabel=axis_label(x), ylabel=axis_label(panel.value), ylim=y_range)
-            _scale(axes, np.unique(panel.rows[x].dropna()))
+            _scale(axes, np.linspace(0, 1) if diagonal else np.unique(panel.rows[x].dropna()))
         return as_png(figure)
 
 
@@ -125,7 +125,9 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
     left = 0.2 + _room_for([name for each in matrices for name in each.index])
     below = 0.2 + _room_for([name for each in matrices for name in each.columns])
     height = min(max(1.3, LINE * max(map(len, matrices))), 8)
-    top = (max(panel.rows[panel.value].abs().max() for panel in panels) or 1) if signed else 1
+    top = 1.0
+    if signed:  # so that a few extremes do not bleach the rest
+        top = max([top, *(float(x.rows[x.value].abs().quantile(0.85)) for x in panels)])
     with house_style():
         figure, grid = _grid(panels, {}, left=left, height=height, below=below)
         for (_, axes), matrix in zip(grid, matrices, strict=False):
@@ -175,12 +177,12 @@ def _looks(panels: Sequence[Panel], series: str) -> dict[str, dict[str, Any]]:
 
 
 def _scale(axes: Axes, xs: np.ndarray) -> None:
-    """Ticks at the values where they are few, on a log scale where they double or more."""
+    """Ticks at the values if they are few and whole, on a log scale if they grow by factors."""
     if len(xs) > 3 and xs[0] > 0 and (xs[1:] >= 1.5 * xs[:-1]).all():
         axes.set_xscale("log")
         axes.minorticks_off()
-    if 0 < len(xs) <= 7:
-        axes.set_xticks(xs, [f"{x:.3g}" if abs(x) < 1000 else f"{x:.0f}" for x in xs])
+    if 0 < len(xs) <= 7 and (xs % 1 == 0).all():
+        axes.set_xticks(xs, [f"{x:.0f}" for x in xs])
     elif axes.get_xscale() == "log":
         axes.xaxis.set_major_formatter("{x:g}")
     else:

@@ -12,6 +12,7 @@ from pulseprint.reporting.labels import counted, percent
 from pulseprint.reporting.page import Block, Listing, Picture, Section
 
 MOST_FEATURES = 20
+METHODS_NAMED = 3  # in a finding
 ACCURACY = "sei/accuracy.csv"
 CONTROL = "control_"
 
@@ -52,7 +53,7 @@ def _findings(accuracy: pd.DataFrame) -> Iterator[str]:
     if len(methods):
         best, *others = (f"{name} ({percent(share)})" for name, share in methods.items())
         finding = f"{where[0].upper()}{where[1:]}, the most accurate method is {best}"
-        finding += f", followed by {' and '.join(others[:2])}." if others else "."
+        finding += f", followed by {' and '.join(others[: METHODS_NAMED - 1])}." if others else "."
         ceiling = f" The ceiling is {percent(means['ceiling'])}." if "ceiling" in means else ""
         yield finding + ceiling
     if len(controls):
@@ -61,15 +62,9 @@ def _findings(accuracy: pd.DataFrame) -> Iterator[str]:
             f"Controls that see no hardware fingerprint score: {', '.join(scores)}. A method shows "
             "a fingerprint only so far as it beats them."
         )
-    reach = _reach(rows[rows["method"].isin(methods.index)])
-    if len(reach):
-        name = (reach["accuracy_inside"] - reach["accuracy_outside"]).idxmax()
-        inside, outside = reach.loc[[name]].to_numpy()[0]
-        if inside > outside:
-            yield (
-                f"Modes beyond the training range cost {name} the most: {percent(outside)}, "
-                f"against {percent(inside)} within it."
-            )
+    if len(reach := _reach(rows).reindex(methods.index[:METHODS_NAMED]).dropna()):
+        pairs = (f"{name} {percent(b)} ({percent(a)})" for name, a, b in reach.itertuples())
+        yield f"On modes beyond the training range (and within it): {', '.join(pairs)}."
     if "status" in accuracy and len(collapsed := accuracy[accuracy["status"] == "collapsed"]):
         names = ", ".join(collapsed["method"].unique())
         yield f"Training collapsed in {counted(len(collapsed), 'run')} of {names}."

@@ -93,4 +93,5 @@ def _curves(curves: pd.DataFrame) -> Iterator[Block]:
             CURVES,
             f"curves_{scenario}_{classifier}",
             lines(panels, "step", "class", y_range=(-0.03, 1.03)),
+            folded=scenario != "paper",
         )

@@ -12,13 +12,23 @@ GREY = "#8A8A8A"
 LONGEST_LABEL = 40
 
 _UNITS = {"db": "dB", "s": "s", "m": "m", "km": "km", "hz": "Hz", "deg": "°", "mps": "m/s"}
-_WORDS = {"snr": "SNR", "gospa": "GOSPA", "auc": "AUC", "eer": "EER", "rmse": "RMSE"}
+_WORDS = {"snr": "SNR", "gospa": "GOSPA", "roc": "ROC"}
 _IMPLIED_UNITS = {"log_loss": "nats"}
-_FRACTIONS = ("accuracy", "probability", "share", "confidence", "calibration_error")
+_FRACTIONS: tuple[str, ...] = (
+    "accuracy",
+    "probability",
+    "share",
+    "confidence",
+    "error",
+    "conflict",
+)
+_FRACTIONS += ("refused", "rejection", "declared", "named", "collapsed", "identity", "own_track")
 
 
 def axis_label(column: str) -> str:
     """A column's name in words, with its unit: `snr_db` gives "SNR (dB)"."""
+    if column.endswith(")"):  # already a label
+        return column
     words = column.split("_")
     unit = _IMPLIED_UNITS.get(column, "fraction" if any(x in column for x in _FRACTIONS) else "")
     if len(words) > 1 and words[-1] in _UNITS:

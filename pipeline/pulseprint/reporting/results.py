@@ -47,8 +47,9 @@ def _example_scene(tables: Path) -> Iterator[Section]:
 def _provenance(tables: Path) -> Section:
     section, path = Section("What made this"), tables / "provenance.json"
     if path.is_file():
-        for title, values in json.loads(path.read_bytes()).items():
-            rows = list(_flattened(values, ""))
+        provenance = json.loads(path.read_bytes())
+        for title in ("settings", "versions"):
+            rows = list(_flattened(provenance[title], ""))
             listing = Listing(
                 title.capitalize(), "", "", ["Name", "Value"], rows, 2, folded=len(rows) > 20
             )

@@ -16,8 +16,8 @@ MOST_LISTED = 500
 MOST_CLASSES_NAMED = 8
 HIGH_CONFLICT = 0.5
 
-_DECLARED = ("track", "class", "probability", "belief", "plausibility", "conflict", "category")
-_DECLARED += ("identity", "identity_probability")
+_DECLARED = ["track", "class", "probability", "belief", "plausibility", "conflict", "category"]
+_DECLARED += ["identity", "identity_probability"]
 
 
 def write_fusion_report(
@@ -82,6 +82,8 @@ def _declarations(declarations: pd.DataFrame, csv: str) -> Listing:
     shown = declarations.head(MOST_LISTED)
     names = [name for name in _DECLARED if name in shown] + list(shown.filter(regex="^share_"))
     cells = pd.DataFrame({name: _as_text(shown[name]) for name in names})
+    if "identity_probability" in cells:
+        cells.loc[cells["identity"].isin(["undecided", "unknown"]), "identity_probability"] = ""
     cells = cells.loc[:, ~cells.isin(["", percent(np.nan)]).all()]
     caption = "The last word on each track. A sensor's share is its part of the evidence."
     if len(shown) < len(declarations):

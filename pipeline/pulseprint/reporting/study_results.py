@@ -1,4 +1,4 @@
-"""Figures for studies, drawn by the layout of their tables so that a new study needs no code here.
+"""Figures for studies, drawn by the layout of their tables. A new study needs no code here.
 
 A study's rows get a panel a metric. In a curve table the text columns come first, the last of them
 naming the lines and any others the panels; then comes x, and then one or more columns of values.
@@ -11,11 +11,35 @@ import pandas as pd
 
 from pulseprint.reporting.charts import Panel, dots, lines, panels_by
 from pulseprint.reporting.folder import read_result
-from pulseprint.reporting.labels import axis_label, number
+from pulseprint.reporting.labels import axis_label, number, percent
 from pulseprint.reporting.page import Block, Listing, Picture, Section
 
 _QUANTITY = r"^([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?) ?(\D*)$"  # such as "10 dB"
 _NOT_VALUES = ("ci_low", "ci_high", "count")
+FEWEST_IN_BIN = 10
+
+CAPTIONS = {
+    "field_30": "Emitters heard in modes that enrolment never saw, among as many strangers.",
+    "snr": "Enrolled at one SNR, and tested at others.",
+    "newcomers": "Emitters that no training saw, enrolled from one mode.",
+    "strangers": "Strangers refused, against known emitters refused by mistake.",
+    "pooling": "More pulses to a decision.",
+    "waveform": "Enrolled on rising linear FM, and tested on each waveform.",
+    "drive": "Tested above and below the amplifier drive of enrolment.",
+    "channel": "Enrolled over open sea, and tested with more multipath or Doppler shift.",
+    "receiver": "Enrolled through a calibrated receiver, and tested through others.",
+    "populations": "Each drawn population of emitters by itself.",
+    "joined": "From raw pulses and radar plots to a named ship, with sister ships to tell apart.",
+    "report_levels": "Two ESM sensors beside the radar, at every pairing of report levels.",
+    "manoeuvre": "Classes of equal speed, told apart by manoeuvre alone.",
+    "wrong_sensor": "A sensor that is sure of the wrong class, beside honest ones.",
+    "density": "More and more targets in the same waters.",
+    "class_calibration": "Whether a class declared with some probability is right that often.",
+}
+FINDINGS = {  # a study's metric, and the words that lead to each method's score
+    ("field_30", "accuracy"): "Among {setting} in the field study, accuracy is",
+    ("joined", "sister_accuracy"): "Over {setting}, sister ships are named correctly by",
+}
 
 
 def study_section(folder: Path, half: str, title: str) -> Section:
@@ -33,7 +57,16 @@ def study_section(folder: Path, half: str, title: str) -> Section:
             section.blocks += _study(study, table[table["study"] == study], csv)
         for path in paths:
             section.blocks += _curve(folder, path)
+    for (study, metric), words in FINDINGS.items():
+        rows = table[(table["study"] == study) & (table["metric"] == metric)] if studies else table
+        if len(rows):
+            scores = ", ".join(rows["method"] + " " + rows["value"].map(percent))
+            section.findings.append(f"{words.format(setting=rows['setting'].iloc[0])}: {scores}.")
     return section
+
+
+def _title(name: str) -> str:
+    return axis_label("_".join(dict.fromkeys(name.split("_")))).partition(" (")[0]
 
 
 def _study(study: str, rows: pd.DataFrame, csv: str) -> Iterator[Block]:
@@ -43,7 +76,7 @@ def _study(study: str, rows: pd.DataFrame, csv: str) -> Iterator[Block]:
         group = group.rename(columns={"value": str(metric)})
         parts = group["setting"].str.extract(_QUANTITY)
         if parts[0].notna().all() and parts[0].nunique() > 2 and parts[1].nunique() == 1:
-            x = f"setting ({parts[1].iloc[0]})".removesuffix(" ()")
+            x = f"{_title(study)} ({parts[1].iloc[0]})".removesuffix(" ()")
             panel = Panel("", group.assign(**{x: parts[0].astype(float)}), str(metric))
             swept.setdefault(x, []).append(panel)
         else:
@@ -52,10 +85,11 @@ def _study(study: str, rows: pd.DataFrame, csv: str) -> Iterator[Block]:
     if compared:
         category = "setting" if rows["setting"].nunique() > 1 else "method"
         pngs.append(dots(compared, category, "method"))
-    title = f"Study: {study.replace('_', ' ')}"
+    title = _title(study)
+    caption = f"{CAPTIONS.get(study, '')} Bars and bands are 95% intervals."
     for at, png in enumerate(pngs):
         name = f"study_{study}" + (f"_{at + 1}" if at else "")
-        yield Picture(title, "Bars and bands are 95% intervals.", csv, name, png)
+        yield Picture(title, caption, csv, name, png)
     cells = rows[["setting", "method", "metric"]].join(
         rows[["value", *_NOT_VALUES[:2]]].map(number)
     )
@@ -76,8 +110,11 @@ def _curve(folder: Path, path: Path) -> Iterator[Block]:
         rows[series] = ""
     if len(values) > 1:
         rows = rows.drop(columns=list(_NOT_VALUES), errors="ignore")
-    panels = [panel for value in values for panel in panels_by(rows, keys, value)]
     calibration = "calibration" in path.stem
     caption = "Honest probabilities lie on the diagonal." if calibration else ""
+    if "count" in rows and rows["count"].min() < FEWEST_IN_BIN <= rows["count"].max():
+        rows = rows[rows["count"] >= FEWEST_IN_BIN]
+        caption += f" Bins of under {FEWEST_IN_BIN} decisions are in the table only."
+    panels = [panel for value in values for panel in panels_by(rows, keys, value)]
     png = lines(panels, x, series, diagonal=calibration)
-    yield Picture(axis_label(path.stem).partition(" (")[0], caption, csv, f"study_{path.stem}", png)
+    yield Picture(_title(path.stem) + ", as a curve", caption, csv, f"study_{path.stem}", png)
