@@ -5,7 +5,7 @@ from tests.pulses.signals import RATE, chirp, described, noise, train
 from pulseprint.pulses.collisions import resolve
 from pulseprint.pulses.extraction import extract
 from pulseprint.pulses.recording import Recording
-from pulseprint.pulses.timing import are_independent
+from pulseprint.pulses.timing import are_independent, fill_each_other
 from pulseprint.pulses.trains import separate, signal_report
 
 LENGTH = 150_000
@@ -68,3 +68,5 @@ def test_only_trains_that_slide_past_each_other_are_independent():
     assert not are_independent(clock[::5], clock[1::5])
     hops = np.random.default_rng(0).random(60) < 0.5
     assert not are_independent(clock[hops], clock[~hops])
+    assert fill_each_other(clock[hops], clock[~hops])
+    assert not fill_each_other(clock[::2], clock[1::2])

@@ -32,9 +32,7 @@ def command(
     workers: options.Workers = None,
 ) -> None:
     """Name the emitters in recordings. A stranger is `unknown`."""
-    import pandas as pd
-
-    from pulseprint.files.tables import write_table
+    from pulseprint.files.columns import write_columns
     from pulseprint.identification.fingerprint.storage import read_library
     from pulseprint.identification.operations.identify import identify, row_columns
     from pulseprint.pulses.survey import stack
@@ -61,7 +59,7 @@ def command(
         options.report_faults(faults, len(entries))
 
     rows = stack([result.rows for result in results], row_columns(enrolled))
-    write_table(pd.DataFrame(rows), output)
+    write_columns(rows, output)
     print_table(
         {
             "recording": options.brief_names(rows["path"]),
@@ -78,7 +76,7 @@ def command(
         warn("the library has one recording an emitter: its stranger threshold is unvalidated")
     if per_pulse:
         tables = [result.pulse_columns() for result in results]
-        write_table(pd.DataFrame(stack(tables, list(tables[0]))), per_pulse)
+        write_columns(stack(tables, list(tables[0])), per_pulse)
         say(f"Wrote a row a pulse to {per_pulse}")
     if annotate:
         for result in results:

@@ -76,10 +76,12 @@ def check_tables(*tables: Path | None) -> None:
 
 
 def brief_names(names: Iterable[str]) -> list[str]:
-    """Recordings' names for a narrow terminal: less the folder that all share, and SigMF's suffix."""
+    """Names for a narrow terminal: less the folder that all share, and SigMF's suffix."""
     names = list(names)
-    shared = len(os.path.commonprefix(names).rpartition(os.sep)[0])
-    return [name[shared and shared + 1 :].removesuffix(".sigmf-meta") for name in names]
+    folder = names[0][: names[0].rfind(os.sep) + 1]
+    while not all(name.startswith(folder) for name in names):
+        folder = folder[: folder.rfind(os.sep, 0, -1) + 1]
+    return [name.removeprefix(folder).removesuffix(".sigmf-meta") for name in names]
 
 
 def plot_path(plot: bool, output: Path) -> Path | None:

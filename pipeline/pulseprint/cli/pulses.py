@@ -23,7 +23,7 @@ def command(
     workers: options.Workers = None,
 ) -> None:
     """Find and measure the pulses in recordings."""
-    from pulseprint.files.tables import write_table
+    from pulseprint.files.columns import write_columns
     from pulseprint.pulses.survey import PULSE_COLUMNS, stack, survey
 
     entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
@@ -33,16 +33,14 @@ def command(
     with progress("Finding pulses", 1) as advance:
         results, faults = survey(entries, annotations=annotations, advance=advance, workers=workers)
     if results:
-        import pandas as pd
-
-        table = pd.DataFrame(stack([result.columns() for result in results], PULSE_COLUMNS))
-        write_table(table, output)
+        table = stack([result.columns() for result in results], PULSE_COLUMNS)
+        write_columns(table, output)
         summaries = [_summary(result) for result in results]
         names = options.brief_names(result.entry.name for result in results)
         print_table(
             {"recording": names} | {key: [row[key] for row in summaries] for key in summaries[0]}
         )
-        say(f"Wrote {len(table):,} pulses to {output}")
+        say(f"Wrote {len(table['path']):,} pulses to {output}")
         if picture:
             from pulseprint.reporting.recordings import plot_detections
 

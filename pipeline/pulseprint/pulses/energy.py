@@ -124,7 +124,7 @@ def _stationary_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
     """
     rows = slice(None, None, -(-len(samples) // CORRELATION_TILES))
     mask = quiet.reshape(len(samples), -1)[rows].repeat(CELL, axis=1).astype(np.float32)
-    spectra = np.fft.fft([samples[rows] * mask, mask])
+    spectra = np.fft.fft([samples[rows] * mask, mask], norm="ortho")
     products, pairs = np.abs(np.fft.ifft(power_of(spectra).sum(axis=1)))[:, : TILE // 2]
     power = power_of(samples[rows][mask > 0])
     if not products[0]:

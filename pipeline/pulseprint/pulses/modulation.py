@@ -84,7 +84,7 @@ def _band(
 ) -> tuple[FloatArray, FloatArray]:
     """The frequencies between which `share` of the energy above the noise lies."""
     size = 2 * pulses.shape[1]
-    spectrum = np.fft.fftshift(power_of(np.fft.fft(pulses, size)), axes=1) - lengths[:, None]
+    spectrum = np.fft.fftshift(power_of(_spectrum(pulses, size)), axes=1) - lengths[:, None]
     below = np.cumsum(spectrum, axis=1)
     tail = (1 - share[:, None]) / 2 * below[:, -1:]
     low, high = (below < tail).sum(axis=1), (below < below[:, -1:] - tail).sum(axis=1)
@@ -111,12 +111,19 @@ def _smooth_sweep(
 def _strongest_tone(rows: ComplexArray) -> tuple[FloatArray, FloatArray]:
     """The frequency and power of each row's highest spectral peak, interpolated between bins."""
     size = 2 << int(np.ceil(np.log2(rows.shape[1])))
-    magnitude = np.abs(np.fft.fft(rows, size))
+    magnitude = np.abs(_spectrum(rows, size))
     top = magnitude.argmax(axis=1)
     around = np.take_along_axis(magnitude, (top[:, None] + [-1, 0, 1]) % size, axis=1)
     left, middle, right = around.T.astype(float)
     shift = (right - left) / np.maximum(2 * (2 * middle - left - right), 1e-30)
     return ((top + shift) / size + 0.5) % 1 - 0.5, (middle + shift * (right - left) / 4) ** 2
+
+
+def _spectrum(rows: ComplexArray, size: int) -> ComplexArray:
+    """A zero-padded DFT of each row. Unless it normalises, NumPy works in double precision."""
+    padded = np.zeros((len(rows), size), np.complex64)
+    np.multiply(rows, np.float32(size), out=padded[:, : rows.shape[1]])
+    return np.fft.fft(padded, norm="forward", out=padded)
 
 
 def _turned(cycles: FloatArray) -> ComplexArray:

@@ -42,6 +42,18 @@ def are_independent(first: FloatArray, second: FloatArray) -> bool:
     return precise and len(crossings) >= 12 and _recurring(handovers[::2], own) < 0.3
 
 
+def fill_each_other(first: FloatArray, second: FloatArray) -> bool:
+    """Whether two trains, each full of holes, make one even train, as a hopper's modes do."""
+
+    def unevenness(times: FloatArray) -> float:
+        return rank(np.diff(times), 0.85) / max(rank(np.diff(times), 0.1), 1)
+
+    if min(len(first), len(second)) < 8:
+        return False
+    together = np.sort(np.concatenate([first, second]))
+    return unevenness(together) < 1.3 and min(unevenness(first), unevenness(second)) > 1.8
+
+
 def _recurring(intervals: FloatArray, scale: float) -> float:
     """The share of `intervals` that another one equals, as far as timing can tell."""
     same = np.diff(np.sort(intervals)) < 3 + 5e-4 * scale

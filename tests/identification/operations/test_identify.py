@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
+from tests.pulses.signals import chirp, noise, spaced, train
 
 from pulseprint.files.errors import InputError
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.operations import listening
 from pulseprint.identification.operations.identify import identify_samples
+from pulseprint.pulses import detection
 from pulseprint.pulses.recording import Recording
 from pulseprint.simulation.field.capture import Capture, Train
 from pulseprint.simulation.field.chain import Conditions
@@ -88,6 +90,16 @@ def test_a_faster_recording_is_resampled_and_a_slower_one_refused(library):
         identify_samples(library, samples[::2], RATE / 2)
     with pytest.raises(InputError, match="cannot be resampled"):
         identify_samples(library, samples, 20 * RATE)
+
+
+def test_the_cuts_kept_do_not_grow_with_the_number_of_blocks(monkeypatch):
+    monkeypatch.setattr(detection, "BLOCK", 1 << 15)
+    monkeypatch.setattr(detection, "LEAD", 1 << 11)
+    monkeypatch.setattr(listening, "KEPT_SAMPLES", 20_000)
+    samples = noise(1 << 20) + train(1 << 20, spaced(1 << 20, 4000, 0.3), chirp(4000), 20)
+    heard = listening.listen(Recording.from_samples(samples, RATE))
+    assert len(heard.pulses) == 79
+    assert 10_000 < len(heard.cuts.samples) < 40_000
 
 
 def test_a_long_recording_keeps_few_cuts_and_counts_every_pulse(library, monkeypatch):

@@ -13,7 +13,7 @@ from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.identification.operations.listening import Heard
 from pulseprint.pulses.batch import Pulses
-from pulseprint.pulses.timing import are_independent, is_regular
+from pulseprint.pulses.timing import are_independent, fill_each_other, is_regular
 
 POOLED_PULSES = 64  # of a train: they share a channel, so more add little
 ONE_CLOCK, TWO_CLOCKS = 2.0, -4.0  # prior log odds that two trains so timed have one emitter
@@ -126,6 +126,10 @@ def _join(decisions: Decisions, alike: FloatArray, times: list[FloatArray]) -> I
         odds[b] = odds[:, b] = -np.inf
         weight[a] += weight[b]
         emitter[emitter == b] = a
+    for a, b in combinations(np.unique(emitter), 2):
+        sides = [[times[at] for at in np.flatnonzero(emitter == side)] for side in (a, b)]
+        if all(sides) and fill_each_other(*(np.sort(np.concatenate(side)) for side in sides)):
+            emitter[emitter == b] = a
     return np.unique(emitter, return_inverse=True)[1]
 
 

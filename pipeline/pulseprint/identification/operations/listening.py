@@ -47,9 +47,12 @@ def listen(
             f"its sample rate of {own_rate_hz:.10g} S/s is below the library's {rate_hz:.10g}, and "
             "resampling cannot restore the detail that identifies an emitter; enrol at this rate",
         )
-    parts, cuts, kept, seen = [], [], [], 0
+    parts, cuts, kept, seen, credit = [], [], [], 0, 0.0
     for part in scan(recording, annotations=annotations):
-        rows = _worth_keeping(part, part.span / (len(recording) * len(recording.channels)))
+        share = part.span / (len(recording) * len(recording.channels))
+        credit += share
+        rows = _worth_keeping(part, credit)
+        credit -= max(len(rows) / KEPT_PULSES, part.pulses.lengths[rows].sum() / KEPT_SAMPLES)
         parts.append(part.descriptors)
         cuts.append(part.pulses.take(rows))
         kept.append(seen + rows)
@@ -68,8 +71,10 @@ def listen(
 
 
 def _worth_keeping(part: Extract, share: float) -> IntArray:
-    """The rows of a block's `share` of the budget, with each octave of width represented."""
+    """The rows that use about `share` of the budget, with each octave of width represented."""
     lengths = part.pulses.lengths
+    if share <= 0:
+        return np.empty(0, int)
     if len(lengths) <= share * KEPT_PULSES and lengths.sum() <= share * KEPT_SAMPLES:
         return np.arange(len(lengths))
     octaves = members(np.log2(lengths).astype(int))
