@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.polynomial import legendre
 
-from pulseprint.files.arrays import ComplexArray, FloatArray, IntArray, TextArray
+from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray, TextArray
 from pulseprint.pulses.floor import power_of
 
 MODULATIONS = np.array(["none", "lfm_up", "lfm_down", "bpsk", "fm", "other"])
@@ -121,7 +121,7 @@ def _strongest_tone(rows: ComplexArray) -> tuple[FloatArray, FloatArray]:
 
 def _spectrum(rows: ComplexArray, size: int) -> ComplexArray:
     """A zero-padded DFT of each row. Unless it normalises, NumPy works in double precision."""
-    padded = np.zeros((len(rows), size), np.complex64)
+    padded: Array = np.zeros((len(rows), size), np.complex64)
     np.multiply(rows, np.float32(size), out=padded[:, : rows.shape[1]])
     return np.fft.fft(padded, norm="forward", out=padded)
 

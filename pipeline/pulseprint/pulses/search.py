@@ -102,11 +102,13 @@ def _cell_powers(samples: ComplexArray, dc: complex) -> FloatArray:
     cells = np.empty(-(-len(samples) // TILE) * TILE_CELLS, np.float32)
     cells[-TILE_CELLS:] = np.inf
     weights = np.full(2 * CELL, 1 / CELL, np.float32)
+    squares = np.empty((CACHED // CELL, 2 * CELL), np.float32)
     for start in range(0, len(samples), CACHED):
         centred = samples[start : start + CACHED]
         centred = centred - np.complex64(dc) if dc else centred
         if len(centred) % CELL:
             centred = np.pad(centred, (0, -len(centred) % CELL), mode="edge")
         parts = centred.view(np.float32).reshape(-1, 2 * CELL)
-        np.matmul(np.square(parts), weights, out=cells[start // CELL :][: len(parts)])
+        np.square(parts, out=squares[: len(parts)])
+        np.matmul(squares[: len(parts)], weights, out=cells[start // CELL :][: len(parts)])
     return cells.reshape(-1, TILE_CELLS)

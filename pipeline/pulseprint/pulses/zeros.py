@@ -24,7 +24,7 @@ def faint_noise_step(samples: ComplexArray) -> float:
 
 def dropouts(samples: ComplexArray) -> BoolArray | None:
     """The cells in long stretches of exact zeros, or None if there are no such stretches."""
-    zero = samples[:: CELL * DROPOUT_CELLS * 2] == 0
+    zero = samples[:: 64 if len(samples) < 16 * INSPECTED else 256] == 0
     if not np.any(zero[1:] & zero[:-1]) and np.all(samples[:INSPECTED:CELL]):
         return None
     count = len(samples) // CELL

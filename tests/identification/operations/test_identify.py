@@ -98,7 +98,7 @@ def test_the_cuts_kept_do_not_grow_with_the_number_of_blocks(monkeypatch):
     monkeypatch.setattr(listening, "KEPT_SAMPLES", 20_000)
     samples = noise(1 << 20) + train(1 << 20, spaced(1 << 20, 4000, 0.3), chirp(4000), 20)
     heard = listening.listen(Recording.from_samples(samples, RATE))
-    assert len(heard.pulses) == 79
+    assert len(heard.pulses) == len(spaced(1 << 20, 4000, 0.3))
     assert 10_000 < len(heard.cuts.samples) < 40_000
 
 
