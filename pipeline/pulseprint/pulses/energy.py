@@ -21,6 +21,7 @@ RIPPLE = 2.3  # how far a floor that ripples within a tile may lift any threshol
 CALIBRATION_TILES = 64
 CORRELATION_TILES = 16
 ENOUGH_WINDOWS = 24
+CACHED_CELLS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,16 @@ def find_active(cells: FloatArray, noise: Noise) -> BoolArray:
     Windows overlap by half. What a short window finds counts as noise in the longer ones, so that
     a strong pulse does not spread over its neighbours.
     """
+    active = np.empty(len(cells), bool)
+    context = int(WINDOWS[-1]) // CELL * 2
+    for start in range(0, len(cells), CACHED_CELLS):
+        first = max(start - context, 0)
+        found = _find_active(cells[first : start + CACHED_CELLS + context], noise)
+        active[start : start + CACHED_CELLS] = found[start - first :][:CACHED_CELLS]
+    return active
+
+
+def _find_active(cells: FloatArray, noise: Noise) -> BoolArray:
     halves = cells
     found = []
     for window, threshold in zip(WINDOWS, noise.thresholds, strict=True):
