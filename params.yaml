@@ -132,3 +132,33 @@ fusion:                     # the fusion paper's section V
   speed_m_s: 28             # the paper's ship, which is of class 3
   course_deg: 45
   length_m: 5
+
+# The rest is for `snakemake studies`. Each seed draws what is reported: develop on another.
+
+emitter_studies:            # on the field simulator; recordings count for each emitter in each mode
+  seed: 0
+  emitters: 30              # in each population, which has as many strangers
+  pulses: 16                # in each recording, and so in each decision
+  enrolment_recordings: 3
+  test_recordings: 8        # for field_30
+  sweep_recordings: 1       # for each point of the other studies
+  false_rejection: 0.05     # asked of the stranger threshold
+  snrs_db: [-5, 0, 5, 10, 15, 20, 25, 30]
+  further_populations: 5
+  relation_net: {}          # overrides of its settings in these studies
+
+fusion_studies:             # manoeuvring ships, 90% detection, 50 clutter plots a scan
+  seed: 4162
+  scenes: 12                # for each setting of a study
+  targets: 25
+  duration_s: 120
+  densities: [10, 25, 50, 100, 200]   # targets, in the density study
+  calibration_scenes: 70
+  calibration_targets: 50
+
+joined:                     # from raw pulses to a named ship
+  seed: 9001
+  scenes: 200
+  enrolment_recordings: 3   # of each radar in each enrolment mode
+  enrolment_pulses: 16
+  relation_net: {}

@@ -19,6 +19,7 @@ class Case:
     run_ours: Callable[[], Any]
     run_peer: Callable[[], Any]
     check: Callable[[Any, Any], None]
+    hardware: str = ""  # where that is not the CPU
 
 
 def measure(case: Case) -> tuple[float, float]:

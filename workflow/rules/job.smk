@@ -17,3 +17,7 @@ if GPUS and "gpu" not in workflow.global_resources:
 
 onstart:
     plan.prepare()
+    # The limit on submissions is for clusters. Each finished job leaves it one more timer that
+    # wakes the scheduler every second, and over hundreds of jobs that costs most of a core.
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None

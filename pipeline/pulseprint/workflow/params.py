@@ -11,17 +11,17 @@ PARAMS = "params.yaml"
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
-def _merged(base: Any, override: Any) -> Any:
+def merged(base: Any, override: Any) -> Any:
     """Nested keys merge and lists replace. Snakemake reads `1e-2` as text, so that is put right."""
     if isinstance(override, Mapping):
         below = base if isinstance(base, dict) else {}
-        return below | {str(key): _merged(below.get(str(key)), v) for key, v in override.items()}
+        return below | {str(key): merged(below.get(str(key)), v) for key, v in override.items()}
     if isinstance(override, list):
-        return [_merged(None, item) for item in override]
+        return [merged(None, item) for item in override]
     if isinstance(override, str) and _EXPONENT.fullmatch(override):
         return float(override)
     return override
 
 
 def load_params(overrides: Mapping[str, Any], source: str = PARAMS) -> Params:
-    return validated(Params, _merged(read_yaml(PARAMS), overrides), source)
+    return validated(Params, merged(read_yaml(PARAMS), overrides), source)
