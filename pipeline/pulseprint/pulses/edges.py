@@ -25,20 +25,19 @@ def surroundings(cells: FloatArray, active: BoolArray, noise: float) -> tuple[In
     `noise` is the mean of `cells` between pulses. Keeping the top alone parts pulses that stand on
     a pedestal, such as a carrier that leaks between them.
     """
-    starts, stops = runs_of(active)
     members = np.flatnonzero(active)
+    starts, stops = join_runs(members, members + 1, np.diff(members) == 1)
     power, firsts = cells[members].astype(float) / noise, offsets_of(stops - starts)[:-1]
     tops = np.add.reduceat(power * power, firsts) / np.add.reduceat(power, firsts)
-    on = np.zeros(len(cells), bool)
-    on[members] = power >= np.repeat(
-        np.where(tops > CLEAR, np.maximum(tops / 2.5, 3), 0), stops - starts
-    )
+    high = power >= np.repeat(np.where(tops > CLEAR, np.maximum(tops / 2.5, 3), 0), stops - starts)
 
     margins = 3 + np.minimum((stops - starts) // 4, 64) + (48 / np.maximum(tops, 1)).astype(int)
     lows = np.minimum.accumulate(np.maximum(starts - margins, 0)[::-1])[::-1]
     highs = np.maximum.accumulate(np.minimum(stops + margins, len(cells)))
     near = indices_of(*join_runs(lows, highs, lows[1:] <= highs[:-1]))
-    return near, on[near]
+    on = np.zeros(len(near), bool)
+    on[near.searchsorted(members)] = high
+    return near, on
 
 
 def find_edges(

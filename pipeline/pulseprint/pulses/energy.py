@@ -6,6 +6,7 @@ exponential variables with weights λ, `spread` is Σλ²/Σλ and `skew` is Σ�
 white noise.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,8 +42,8 @@ def white_noise() -> Noise:
     return _noise(1.0, np.ones((2, len(WINDOWS))), np.inf)
 
 
-def calibrate(tiles: FloatArray, samples: ComplexArray) -> Noise:
-    """Measure the noise in some tiles, from their cells' powers and their samples over the floor.
+def calibrate(tiles: FloatArray, samples_of: Callable[[slice], ComplexArray]) -> Noise:
+    """Measure the noise in some tiles, from their cells' powers and, if need be, their samples.
 
     A cell with no samples is infinite. Starting from white noise, each round measures what the
     last round's thresholds left over.
@@ -63,7 +64,9 @@ def calibrate(tiles: FloatArray, samples: ComplexArray) -> Noise:
         shape = _measured_shape(np.where(quiet, cells / np.float32(mean), np.float32(np.nan)))
         last, noise = noise, _noise(mean, shape, count)
         if np.any(noise.thresholds > 1.05 * _noise(mean, white, count).thresholds):
-            capped = _noise(mean, np.minimum(shape, _stationary_shape(samples, quiet)), count)
+            rows = slice(None, None, -(-len(tiles) // CORRELATION_TILES))
+            steady = _stationary_shape(samples_of(rows), quiet.reshape(tiles.shape)[rows])
+            capped = _noise(mean, np.minimum(shape, steady), count)
             most = np.maximum(capped.thresholds, RIPPLE * mean)
             noise = Noise(mean, np.minimum(noise.thresholds, most), capped.memory)
         if np.all(noise.thresholds < 1.06 * last.thresholds) or not active.any():
@@ -133,11 +136,10 @@ def _stationary_shape(samples: ComplexArray, quiet: BoolArray) -> FloatArray:
     Traces of weak pulses inflate the measured shape, which would then hide the pulses themselves,
     but they hardly show here. Steady tones add no spread: they are the part that never decays.
     """
-    rows = slice(None, None, -(-len(samples) // CORRELATION_TILES))
-    mask = quiet.reshape(len(samples), -1)[rows].repeat(CELL, axis=1).astype(np.float32)
-    spectra = np.fft.fft([samples[rows] * mask, mask], norm="ortho")
+    mask = quiet.repeat(CELL, axis=1).astype(np.float32)
+    spectra = np.fft.fft([samples * mask, mask], norm="ortho")
     products, pairs = np.abs(np.fft.ifft(power_of(spectra).sum(axis=1)))[:, : TILE // 2]
-    power = power_of(samples[rows][mask > 0])
+    power = power_of(samples[mask > 0])
     if not products[0]:
         return np.ones((2, len(WINDOWS)))
     squared = (products / np.maximum(pairs, pairs[0] / 4) * pairs[0] / products[0]) ** 2

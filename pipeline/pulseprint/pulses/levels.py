@@ -5,7 +5,7 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray, IntArray
 
 CELLS_PER_QUANTILE = 8
-MANY_TILES = 512  # from here on, every other cell is left out
+MANY_TILES = 512  # taken at a time, and with every other cell left out if there are more
 TWO_HUMPS = 0.74  # the share of variance that a split explains; 0.64 for one Gaussian hump
 
 
@@ -14,7 +14,14 @@ def lowest_levels(tiles: FloatArray, least: float) -> FloatArray:
 
     Infinite cells are missing, and a row with few others gives NaN. No level is below `least`.
     """
-    quantiles, present = _quantiles(tiles[:, :: 2 if len(tiles) > MANY_TILES else 1])
+    if len(tiles) <= MANY_TILES:
+        return _lowest_levels(tiles, least)
+    parts = np.array_split(tiles[:, ::2], len(tiles) // MANY_TILES)
+    return np.concatenate([_lowest_levels(part, least) for part in parts])
+
+
+def _lowest_levels(tiles: FloatArray, least: float) -> FloatArray:
+    quantiles, present = _quantiles(tiles)
     scale = np.maximum(quantiles[-1], np.float32(least))
     quantiles /= scale
     counts = np.arange(1, len(quantiles) + 1, dtype=np.float32)[:, None]

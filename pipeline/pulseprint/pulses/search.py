@@ -1,5 +1,6 @@
 """Finds the pulses in one block of samples."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -63,11 +64,18 @@ def _search_in_noise(
 
     tiles /= floor[:, None]
     probes = np.flatnonzero(shown)[:: shown.sum() // CALIBRATION_TILES + 1]
-    probed = samples.take(probes[:, None] * TILE + np.arange(TILE), mode="clip") - np.complex64(dc)
-    noise = calibrate(tiles[probes], probed / np.sqrt(floor[probes, None]))
+    noise = calibrate(tiles[probes], partial(_probe, samples, dc, floor, probes))
     if blank is not None:
         tiles.ravel()[: len(blank)][blank] = 0
     return _bound(samples, dc, tiles, floor, noise)
+
+
+def _probe(
+    samples: ComplexArray, dc: complex, floor: FloatArray, tiles: IntArray, rows: slice
+) -> ComplexArray:
+    """The samples of some of `tiles`, a row each, about `dc` and over the floor."""
+    probed = samples.take(tiles[rows, None] * TILE + np.arange(TILE), mode="clip")
+    return (probed - np.complex64(dc)) / np.sqrt(floor[tiles[rows], None])
 
 
 def _search_in_silence(
