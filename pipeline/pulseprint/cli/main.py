@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from importlib import import_module
 
 import typer
@@ -23,6 +24,7 @@ for name in COMMANDS:
 
 def main() -> None:
     """Run the command. Bad input ends with one line on standard error and exit status 1."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to share out
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor is a last collection worth waiting for
     with plain_errors():
