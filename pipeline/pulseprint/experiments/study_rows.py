@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.experiments.metrics import STUDY_COLUMNS, wilson_interval
-from pulseprint.files.arrays import Array, BoolArray
+from pulseprint.files.arrays import Array
 from pulseprint.simulation.randomness import generator
 
 RESAMPLES = 400
@@ -20,8 +20,8 @@ def table(study: str, rows: Iterable[Row]) -> pd.DataFrame:
     return pd.DataFrame([(study, *row) for row in rows], columns=STUDY_COLUMNS)
 
 
-def share(outcomes: BoolArray) -> Estimate:
-    """The share of true outcomes, where only those in different rows are independent.
+def share(outcomes: Array) -> Estimate:
+    """The mean of outcomes from 0 to 1, where only those in different rows are independent.
 
     The Wilson interval takes the number of independent trials that would scatter as the rows do.
     """

@@ -14,7 +14,7 @@ SCENE = draw_scene(Register.draw(100), 100, 0, Conditions())
 NAMES = [ship.name for ship in SCENE.ships]
 
 
-def scores(identities, coin=False):
+def scores(identities):
     """The metrics of perfect tracks, undecided for 40 s and then named. None leaves a ship out."""
     rows = [
         {
@@ -27,7 +27,7 @@ def scores(identities, coin=False):
         for index, (ship, identity) in enumerate(zip(SCENE.ships, identities, strict=True))
         if identity
     ]
-    return {name: value for name, (value, *_) in metrics([judge(pd.DataFrame(rows), SCENE, coin)])}
+    return {name: value for name, (value, *_) in metrics([judge(pd.DataFrame(rows), SCENE)])}
 
 
 def test_perfect_tracks_score_perfectly():
@@ -43,7 +43,7 @@ def test_perfect_tracks_score_perfectly():
 
 
 def test_swapped_sisters_a_lost_ship_and_a_named_stranger_are_errors():
-    assert scores([NAMES[1], NAMES[0], None, NAMES[3], NAMES[2]], coin=True) == {
+    assert scores([NAMES[1], NAMES[0], None, NAMES[3], NAMES[2]]) == {
         "sister_accuracy": 0,
         "class_error": 0.2,
         "stranger_named": 1,
@@ -53,10 +53,9 @@ def test_swapped_sisters_a_lost_ship_and_a_named_stranger_are_errors():
     }
 
 
-@pytest.mark.parametrize("coin", [False, True])
-def test_only_the_sisters_forced_choice_goes_to_the_coin(coin):
-    undecided = scores(["undecided"] * 5, coin)
-    assert (undecided["sister_accuracy"], undecided["identity_after_crossing"]) == (coin, 0)
+def test_undecided_is_chance_between_sisters_and_an_error_after_a_crossing():
+    undecided = scores(["undecided"] * 5)
+    assert (undecided["sister_accuracy"], undecided["identity_after_crossing"]) == (0.5, 0)
 
 
 def test_calibration_recovers_a_gaussian_likelihood_ratio():

@@ -25,14 +25,14 @@ class Outcome:
     right: BoolArray
     wrong: BoolArray
     class_right: BoolArray
-    sisters_right: BoolArray
+    sisters_right: FloatArray
     crossed_right: BoolArray
 
 
-def judge(tracks: pd.DataFrame, scene: Scene, coin: bool) -> Outcome:
+def judge(tracks: pd.DataFrame, scene: Scene) -> Outcome:
     """Score the track nearest each ship at each scan. A ship with no track counts as an error.
 
-    Where a sister's track ends undecided, `coin` says whether a guess between the two is right.
+    A sister whose track ends undecided scores one half, as a guess between the two names would.
     """
     ship = match(tracks, scene.paths, CUTOFF_M)
     tracks, ship = tracks[ship >= 0], ship[ship >= 0]
@@ -41,12 +41,11 @@ def judge(tracks: pd.DataFrame, scene: Scene, coin: bool) -> Outcome:
     identity[cells] = tracks["identity"]
     kind[cells] = np.take(list(CLASSES), tracks[[f"p_{c}" for c in CLASSES]].to_numpy().argmax(1))
     right = identity == [each.name for each in scene.ships]
-    guessed = (identity[-1] == UNDECIDED) & coin
     return Outcome(
         right=right,
         wrong=~right & ~np.isin(identity, [NO_TRACK, UNDECIDED, UNKNOWN]),
         class_right=kind[-1] == [each.kind for each in scene.ships],
-        sisters_right=(right[-1] | guessed).take(SISTERS),
+        sisters_right=(right[-1] + (identity[-1] == UNDECIDED) / 2).take(SISTERS),
         crossed_right=right[-1].take(scene.crossing),
     )
 

@@ -18,7 +18,6 @@ from pulseprint.pulses.recording import Recording
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.joined.register import Register
 from pulseprint.simulation.joined.scene import Scene, draw_scene
-from pulseprint.simulation.randomness import generator
 
 Reporters = Mapping[str, FingerprintReporter | RelationReporter]
 
@@ -33,10 +32,9 @@ def run(settings: JoinedSettings, models: Mapping[str, Model]) -> dict[str, pd.D
     outcomes: dict[str, list[Outcome]] = {method: [] for method in CENTRES}
     for number in range(settings.scenes):
         scene = draw_scene(register, settings.seed, number, Conditions())
-        coin = generator(settings.seed, "coin", number).random() < 0.5
         tables = reports(scene, reporters, labels.names.tolist(), settings.seed)
         for method, tracks in track(register, tables):
-            outcomes[method].append(judge(tracks, scene, coin))
+            outcomes[method].append(judge(tracks, scene))
     rows = [
         (f"{settings.scenes} scenes", method, metric, *estimate)
         for method, each in outcomes.items()
