@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import lognorm, norm, rayleigh, uniform
 
+from pulseprint.evidence.bayes import normalised
 from pulseprint.files.errors import InputError
-from pulseprint.fusion.attributes import normalised
 from pulseprint.fusion.grouped import class_log_likelihood
 from pulseprint.fusion.library import ClassLibrary, load_library
 

@@ -79,6 +79,34 @@ def test_a_report_beyond_the_window_is_listed_as_late(harbour):
     assert results.associations["status"].tolist() == ["late"]
 
 
+@pytest.mark.parametrize("rotating", [False, True])
+@pytest.mark.parametrize("mistyped", [-9e8, 9e8])
+def test_one_mistyped_time_changes_no_track(harbour, mistyped, rotating):
+    scene = harbour(*SHIPS, rotating=rotating)
+    clean = scene.fuse()
+    scene.plots = pd.concat([scene.plots, scene.plots[:1].assign(time=mistyped)])
+    results = scene.fuse()
+    assert f"radar: The time in row {len(scene.plots)} is far from the others" in results.notes
+    assert results.tracks["time"].between(0, 100).all()
+    assert len(results.declarations) == len(clean.declarations) == 3
+
+
+@pytest.mark.parametrize("at", [0, 1, 200])
+def test_a_time_far_ahead_makes_no_later_report_late(harbour, at):
+    scene = harbour(*SHIPS)
+    feed = feed_of(scene)
+    expected = live(scene, feed)[0]
+    feed[at:at] = [("radar", {"time": 9e8, "range": 100, "bearing_deg": 0})] * 2
+    pd.testing.assert_frame_equal(live(scene, feed)[0], expected)
+
+
+def test_a_feed_goes_on_after_a_silence(harbour):
+    centre = FusionCentre(harbour(*SHIPS).scenario())
+    for time in [*range(0, 20, 2), *range(9000, 9030, 2)]:
+        centre.submit("radar", time=time, range=5000 + 10 * (time % 100), bearing_deg=0)
+    assert centre.tracks()["time"].tolist() == [9016]
+
+
 def test_a_faulty_report_is_refused_and_leaves_no_trace(harbour):
     centre = FusionCentre(harbour(*SHIPS).scenario())
     with pytest.raises(InputError, match="radar: row 1: range '-1' is negative"):

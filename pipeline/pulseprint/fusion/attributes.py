@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pulseprint.evidence.bayes import relative
 from pulseprint.files.arrays import FloatArray
 from pulseprint.files.sheets import heading_key
 from pulseprint.fusion.distributions import Distribution
@@ -116,17 +117,6 @@ def respelled(labels: list[str]) -> list[str]:
     """The labels, with those that differ only in letter case spelled as the first of them is."""
     first: dict[str, str] = {}
     return [first.setdefault(label.casefold(), label) for label in labels]
-
-
-def relative(log_weights: FloatArray) -> FloatArray:
-    """Weights from their logarithms, scaled so that the largest of each row is 1."""
-    return np.exp(np.maximum(log_weights - log_weights.max(axis=-1, keepdims=True), -600))
-
-
-def normalised(log_weights: FloatArray) -> FloatArray:
-    """Probabilities along the last axis, from logarithms of weights."""
-    weights = relative(log_weights)
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def _cell_edges(landmarks: Sequence[FloatArray]) -> FloatArray:

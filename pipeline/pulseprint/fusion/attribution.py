@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
+from pulseprint.evidence.bayes import relative
 from pulseprint.files.arrays import Array, FloatArray, IntArray
-from pulseprint.fusion.attributes import relative
 from pulseprint.fusion.dossiers import MEMORY, Dossiers, Key
 from pulseprint.fusion.reports.batch import EMITTERS, READING, Reports, Said
 from pulseprint.tracking.conversion import bearing_of, wrap

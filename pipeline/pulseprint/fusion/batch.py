@@ -15,6 +15,7 @@ from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.reports.columns import heading_of, table_of
 from pulseprint.fusion.reports.units import SPEED_NAMES
 from pulseprint.fusion.results import Results
+from pulseprint.tracking.scans import far_from_the_rest
 
 MOST_LISTED = 10
 
@@ -50,7 +51,8 @@ def fuse(
     results = centre.finish(progress)
     results.dated = dated
     for name, table in tables.items():
-        results.notes += [f"{name}: {note}" for note in _notes(centre, name, table, results)]
+        notes = _notes(centre, name, table, results) + _odd_times(loaded[name])
+        results.notes += [f"{name}: {note}" for note in notes]
         if len(loaded[name]) and not np.ptp(origins := loaded[name]["origin"], axis=0).any():
             results.sensors[name] = (float(origins[0, 0]), float(origins[0, 1]))
     reported = {name for reports in loaded.values() for name, _ in reports.said}
@@ -105,6 +107,12 @@ def _notes(centre: FusionCentre, name: str, table: Table, results: Results) -> l
     elif not (status == "assigned").any():
         notes.append("No report went to a track; check the times, the position and the units")
     return notes
+
+
+def _odd_times(reports: Reports) -> list[str]:
+    rows = reports["row"][far_from_the_rest(reports.time)] if len(reports) else []
+    more = f", as are {len(rows) - 1:,} more" * (len(rows) > 1)
+    return [f"The time in row {row} is far from the others{more}" for row in rows[:1]]
 
 
 def _listed(names: list[str]) -> str:

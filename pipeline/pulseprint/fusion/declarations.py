@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from pulseprint.evidence.bayes import normalised, relative
 from pulseprint.evidence.masses import Frame, MassFunction
 from pulseprint.evidence.rules import RULES
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.files.errors import InputError
-from pulseprint.fusion.attributes import normalised, relative
 from pulseprint.fusion.dossiers import Dossiers, Key
 from pulseprint.fusion.library import UNDECIDED, UNKNOWN
 from pulseprint.fusion.scenario import Scenario

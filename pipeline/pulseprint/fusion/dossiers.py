@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pulseprint.evidence.bayes import normalised, relative
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
-from pulseprint.fusion.attributes import normalised, relative
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT
 from pulseprint.fusion.scenario import Sensor

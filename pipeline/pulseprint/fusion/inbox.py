@@ -9,6 +9,28 @@ from pulseprint.tracking.scans import SAMPLE_PLOTS, ScanClock, infer_clock
 FIRST_LOOK = 32  # plots after which a live feed's scans are first looked for, and again at doubles
 
 
+class FeedClock:
+    """How far a live feed has got, which one mistyped time must not decide.
+
+    A time that leaps ahead, by more than the window and twice the step before, is believed only
+    when another follows it.
+    """
+
+    def __init__(self, late_window_s: float) -> None:
+        self._window_s = late_window_s
+        self._last, self._step_s = -np.inf, 0.0
+        self._now = -np.inf
+
+    def settled(self, times: FloatArray) -> float:
+        """The time before which no more reports are expected, now that these have come."""
+        for time in np.unique(times)[-2:].tolist():
+            if step_s := time - self._last:
+                leap = step_s > max(self._window_s, 2 * self._step_s)
+                self._now = self._last if leap else time
+                self._last, self._step_s = time, 0.0 if step_s == np.inf else step_s
+        return self._now - self._window_s
+
+
 class Inbox:
     """Reports that wait, and come out in time order."""
 
@@ -30,14 +52,13 @@ class Inbox:
             self._parts, self._sorted = [Reports.joined(self._parts).in_order()], True
         return self._parts[0]
 
-    def pop(self, until: float) -> tuple[Reports, Reports]:
-        """Remove the reports up to `until`: the distinct ones, and the repeats of those."""
+    def pop(self, until: float) -> tuple[Reports, BoolArray]:
+        """Remove the reports up to `until`. Also says which of them repeat an earlier one."""
         waiting = self.waiting()
         count = int(np.searchsorted(waiting.time, until, side="right"))
         due, rest = waiting.take(slice(count)), waiting.take(slice(count, None))
         self._parts, self.earliest = ([rest], rest.time[0]) if len(rest) else ([], np.inf)
-        repeated = _repeats(due)
-        return due.take(~repeated), due.take(repeated)
+        return due, _repeats(due)
 
 
 class PlotInbox(Inbox):

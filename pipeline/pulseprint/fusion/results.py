@@ -26,10 +26,6 @@ class Results:
     sensors: dict[str, tuple[float, float]] = field(default_factory=dict)  # where fixed ones are
     dated: bool = False  # whether times count from 1970, because the reports gave dates
 
-    def add(self, table: str, block: Block) -> None:
-        """Append rows to a table."""
-        self.blocks.setdefault(table, []).append(block)
-
     @cached_property
     def tracks(self) -> pd.DataFrame:
         """A row for each confirmed track at each scan."""

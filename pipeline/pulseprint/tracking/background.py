@@ -15,6 +15,7 @@ PRESENT_AT_START = 0.15  # the share of the first scan's plots that is expected 
 MOST_AT_START = 30  # and their number, since many more plots mean heavy clutter
 USUAL_DETECTION, DETECTION_WEIGHT = 0.9, 20.0  # the prior, and how many looks it is worth
 MEMORY = 0.98  # kept of the counts from one scan to the next
+REMEMBERED_GAPS = 8
 PATIENCE_SCANS = 12  # a sensor that has missed a target so often no longer covers it
 
 
@@ -27,7 +28,8 @@ class Background:
         self._scans = self._first_count = 0
         self._hits_and_looks = np.zeros(2)
         self._time = np.nan
-        self._interval_s = 0.0
+        self._gaps_s: deque[float] = deque(maxlen=REMEMBERED_GAPS)
+        self.periods_passed = 1.0  # since the scan before; more after a silence
         self.patience_s = np.inf
 
     @property
@@ -50,8 +52,10 @@ class Background:
         self._first_count = self._first_count or count
         gap = time - self._time
         if gap > 0:
-            self._interval_s += (gap - self._interval_s) / min(self._scans, 10)
-            self.patience_s = PATIENCE_SCANS * self._interval_s + gap
+            self._gaps_s.append(gap)
+            period_s = sorted(self._gaps_s)[-2:][0]  # the longest may be a silence
+            self.periods_passed = max(gap / period_s, 1.0)
+            self.patience_s = PATIENCE_SCANS * period_s + gap
         self._time = time
 
     def density(self, plots: FloatArray, wanted: IntArray) -> FloatArray:

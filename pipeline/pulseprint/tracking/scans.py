@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from pulseprint.files.arrays import FloatArray
+from pulseprint.files.arrays import BoolArray, FloatArray
 
 SAMPLE_PLOTS = 8192
 FEW_PLOTS = 100  # among more than these, each at its own time, the best period is taken anyway
 NEIGHBOURS = 6
 SIGNIFICANCE = 3.0  # standard deviations by which a period must stand out
+FAR_SPANS = 10  # times that lie so many spans of the others away from them may be mistyped
 COHERENCE = 0.25  # how well plots must keep in step with a period to fix its phase
 
 
@@ -29,6 +30,13 @@ class ScanClock:
         return max(time, float(self.start_s + (scan + 1 - 1e-5) * self.period_s))
 
 
+def far_from_the_rest(times: FloatArray) -> BoolArray:
+    """Which of some times lie so far from most that they may be mistyped."""
+    early, late = np.quantile(times, [0.1, 0.9])
+    reach = FAR_SPANS * (late - early) or np.inf
+    return (times < early - reach) | (times > late + reach)
+
+
 def infer_clock(
     times: FloatArray, plots: FloatArray, bearings: FloatArray, period_s: float | None = None
 ) -> ScanClock:
@@ -37,6 +45,8 @@ def infer_clock(
     Plots that are close in space are mostly one target on successive scans, so the time between
     them is the period. `bearings` may be NaN; otherwise they show where an antenna starts a turn.
     """
+    usual = ~far_from_the_rest(times)
+    times, plots, bearings = times[usual], plots[usual], bearings[usual]
     known, elapsed = period_s is not None, times - times[0]
     found = _revisits(elapsed[:SAMPLE_PLOTS], plots[:SAMPLE_PLOTS])
     period_s = period_s or (found and found[0])

@@ -63,7 +63,8 @@ class Tracker:
         background.begin_scan(now, count)
         tracks = Tracks.joined([self.confirmed, self.tentative])
         covered = now - tracks.last_hit[:, scan.sensor] < background.patience_s
-        prior = tracks.existence * np.where(covered, self._settings.survival, 1)
+        survival = self._settings.survival**background.periods_passed
+        prior = tracks.existence * np.where(covered, survival, 1)
         seen = prior * background.detection
         unseen = 1 - seen * covered
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pulseprint.evidence.bayes import normalised
 from pulseprint.experiments.metrics import calibration_error, log_loss
 from pulseprint.experiments.ships.settings import ShipSettings
 from pulseprint.files.arrays import FloatArray, IntArray
-from pulseprint.fusion.attributes import Fluctuating, Measured, normalised
+from pulseprint.fusion.attributes import Fluctuating, Measured
 from pulseprint.fusion.library import ClassLibrary
 from pulseprint.simulation.randomness import generator
 from pulseprint.tracking.conversion import bearing_of, unbiased_conversion

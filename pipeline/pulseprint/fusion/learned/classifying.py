@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from pulseprint.evidence.bayes import update
+from pulseprint.evidence.bayes import posterior
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
@@ -46,7 +46,7 @@ def classify(
         scores = _attribute_scores(library, table, row_track, np.ones(len(names), dtype=bool))
         if absent := [quoted(name) for name in library.attribute_names if name not in table]:
             notes.append(f"Attributes with no column: {', '.join(absent)}")
-    probabilities = np.exp(update(np.log(library.priors), scores))
+    probabilities = posterior(library.priors, scores)
     result = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in library.names])
     result.insert(0, "track", names)
     result.insert(1, "class", np.array(library.names, dtype=object)[probabilities.argmax(axis=1)])

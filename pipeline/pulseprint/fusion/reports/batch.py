@@ -45,7 +45,9 @@ class Reports:
 
     def in_order(self) -> Self:
         """Sorted by time, in a way that does not depend on the order of arrival."""
-        return self.take(np.lexsort((self["row"], self["digest"], self.time)))
+        return self.take(
+            np.lexsort((self["row"], self["digest"], self["plot"][:, 0].round(), self.time))
+        )
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

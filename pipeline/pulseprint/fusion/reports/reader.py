@@ -6,12 +6,13 @@ import zlib
 import numpy as np
 import pandas as pd
 
+from pulseprint.evidence.bayes import relative
 from pulseprint.files.arrays import Array, FloatArray
 from pulseprint.files.cells import MISSING, CellError, parse_numbers
 from pulseprint.files.errors import InputError
 from pulseprint.files.sheets import heading_key
 from pulseprint.files.tables import Table
-from pulseprint.fusion.attributes import Measured, relative
+from pulseprint.fusion.attributes import Measured
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT, Reports, Said
 from pulseprint.fusion.reports.columns import Columns, heading_of
