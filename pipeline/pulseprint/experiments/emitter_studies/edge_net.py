@@ -72,5 +72,5 @@ def held_out(pulses: Pulses, labels: Labels) -> BoolArray:
 
 
 def _centred(pulses: Pulses, mean: FloatArray) -> Pulses:
-    windows = edge_envelopes(pulses) - mean + PEDESTAL
+    windows = (edge_envelopes(pulses) - mean + PEDESTAL).astype(np.complex64)
     return Pulses.from_cuts(windows, pulses.sample_rate_hz, pulses.recording)
