@@ -163,3 +163,22 @@ def test_features_on_plots_keep_close_targets_apart(harbour):
     assert (
         pd.crosstab(taken["track"].to_numpy(), truth, normalize="index").max(axis=1) > 0.97
     ).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_keeps_its_track_through_a_turn_that_loses_it(seed):
+    times = np.array([0, 240, 480.0])
+    corner = Paths(times, np.array([[[-50e3, 30e3]], [[10e3, 30e3]], [[-30e3, -15e3]]]))
+    radar = Radar(period_s=12, range_noise_m=50, reach_m=7e4, clutter=30, detection=1)
+    plots = radar_plots(np.random.default_rng(seed), corner, radar)
+    scenario = {"classes": library(AIRCRAFT), "sensors": {"radar": radar.entry()}}
+    tracks = fuse(scenario, {"radar": plots}).tracks
+    own = tracks[match(tracks, corner, 1000) == 0]
+    assert own["time"].min() < 100 < 450 < own["time"].max()
+    assert own["track"].nunique() == 1
+
+
+def test_a_target_that_appears_out_of_reach_is_a_new_track(harbour):
+    scene = harbour((3000, 4000, 10, 0), (3000, 4400, 10, 0), clutter=0, detection=1)
+    scene.plots = scene.plots.query("(target == 0) == (time < 40)")
+    assert len(scene.fuse().declarations) == 2

@@ -85,3 +85,21 @@ def test_wrong_shapes_and_chains_are_refused():
         started(TWO).update(np.ones(2), np.zeros((2, 2)), np.zeros((2, 2, 2)))
     with pytest.raises(ValidationError, match="sum to 1"):
         Motion(models=TWO.models, transitions=((0.5, 0.4), (0.5, 0.5)))
+
+
+def test_a_turn_stops_after_its_time():
+    bank = started(Motion(models=(Mode(model="turn", rate_deg_s=9, lasts_s=10),)))
+    bank.means[..., 4] = 10  # heading north
+    bank.predict(np.array([60.0]))
+    assert bank.means[0, 0, [1, 4]] == pytest.approx([10, 0], abs=1e-9)
+
+
+def test_the_default_motion_smooths_a_straight_course_almost_as_a_fitted_line_does():
+    rng, tracks, steps = np.random.default_rng(0), 200, 100
+    noises, path = np.repeat(NOISE, tracks, axis=0), np.outer(np.arange(steps), [30.0, 0])
+    plots = path[:, None] + rng.normal(0, 10, (steps, tracks, 2))
+    bank = ImmBank.start(ModeTable([general_motion()]), plots[0], noises, 20.0)
+    for scan in plots[1:]:
+        bank.update(np.full(tracks, 2.0), scan, noises)
+    errors = bank.estimate(np.ones((tracks, 1)))[0][:, [0, 3]] - path[-1]
+    assert errors.std() < 1.6 * 10 * np.sqrt(4 / steps)  # of a least-squares line at its end

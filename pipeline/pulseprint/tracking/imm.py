@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray
 from pulseprint.tracking import kernels
-from pulseprint.tracking.settings import Motion
+from pulseprint.tracking.settings import Mode, Motion
 
 POSITION = slice(0, None, 3)  # of a state (x, vx, ax, y, vy, ay)
 VELOCITY = slice(1, None, 3)
@@ -26,6 +26,11 @@ def transition_matrix(motion: Motion) -> FloatArray:
     return matrix / matrix.sum(axis=1, keepdims=True)
 
 
+def _row_of(mode: Mode, step_s: float) -> tuple[float, ...]:
+    rate = -np.radians(mode.rate_deg_s)
+    return KINDS[mode.model], rate, mode.noise, mode.agility, step_s, mode.lasts_s or np.inf
+
+
 class ModeTable:
     """The modes of several classes, laid end to end for the compiled loops."""
 
@@ -34,11 +39,7 @@ class ModeTable:
         self.starts = np.cumsum([0, *sizes])
         self.owner = np.repeat(np.arange(len(sizes)), sizes)
         self.modes = np.array(
-            [
-                (KINDS[m.model], -np.radians(m.rate_deg_s), m.noise, m.agility, motion.step_s)
-                for motion in motions
-                for m in motion.models
-            ]
+            [_row_of(mode, motion.step_s) for motion in motions for mode in motion.models]
         )
         self.chain = np.zeros((len(self.modes), len(self.modes)))
         for motion, first, last in zip(motions, self.starts, self.starts[1:], strict=False):
@@ -109,5 +110,6 @@ class ImmBank:
     def estimate(self, class_weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Means (tracks, 6) and covariances (tracks, 6, 6), given weights (tracks, classes)."""
         weights = np.ascontiguousarray(self.probabilities * class_weights[:, self.table.owner])
+        weights /= weights.sum(axis=1, keepdims=True)
         mean, covariance = kernels.merge_modes(self.means, self.covariances, weights)
         return mean, covariance.reshape(-1, 6, 6)

@@ -148,7 +148,8 @@ def imm_step(
     """Mix, predict and update every IMM in place; return log-likelihoods (tracks, classes).
 
     Class c owns the modes from `starts[c]` to `starts[c + 1]`. A row of `modes` is kind,
-    anticlockwise rate, noise, agility, and the time step of `chain`. A plot of NaN only predicts.
+    anticlockwise rate, noise, agility, the time step of `chain`, and the longest that the mode acts
+    in one step. A plot of NaN only predicts.
     """
     tracks, count = probabilities.shape
     result = np.zeros((tracks, len(starts) - 1))
@@ -196,13 +197,14 @@ def imm_step(
 
                 kind = modes[j, 0]
                 spread = modes[j, 2] + modes[j, 3] * math.sqrt(mean[1] ** 2 + mean[4] ** 2)
-                dynamics = _dynamics(kind, modes[j, 1], dt)
+                acting = modes[j, 5] / forward if forward > modes[j, 5] else 1.0
+                dynamics = _dynamics(kind, acting * modes[j, 1], dt)
                 _propagate(mean, 0, 1, dynamics)
                 for a in range(6):
                     _propagate(cov, a, 6, dynamics)
                 for a in range(6):
                     _propagate(cov, 6 * a, 1, dynamics)
-                _add_process_noise(cov, kind, spread * spread, forward)
+                _add_process_noise(cov, kind, acting * spread * spread, forward)
                 score[j] = _correct(mean, cov, plots[track], noises[track], work) if seen else 0.0
                 best = max(best, score[j])
             total = 0.0

@@ -21,6 +21,7 @@ class Mode(Settings):
     noise: float = Field(default=0.05, gt=0, le=1e4)
     agility: float = Field(default=0.0, ge=0, le=10)
     rate_deg_s: float = Field(default=0.0, ge=-360, le=360)  # of a turn; positive to starboard
+    lasts_s: float | None = Field(default=None, gt=0)  # at most, of a longer time between plots
 
     @model_validator(mode="before")
     @classmethod
@@ -54,24 +55,27 @@ class Motion(Settings):
 
 
 def general_motion() -> Motion:
-    """Cruising, turning either way, changing speed and dodging, all in proportion to speed.
+    """Holding a line, cruising, turning either way, changing speed and dodging.
 
-    It therefore suits ships and aircraft alike.
+    Noise is in proportion to speed, which suits ships and aircraft alike. Targets seldom leave the
+    first mode, so one that has long held its line is smoothed far more than one that has turned.
     """
     return Motion(
         models=(
-            Mode(model="cv", noise=0.02, agility=0.002),
-            Mode(model="turn", noise=0.05, agility=0.02, rate_deg_s=3),
-            Mode(model="turn", noise=0.05, agility=0.02, rate_deg_s=-3),
-            Mode(model="ca", noise=0.03, agility=0.005),
-            Mode(model="cv", noise=0.3, agility=0.12),
+            Mode(model="cv", noise=0.005, agility=0.0004),
+            Mode(model="cv", noise=0.09, agility=0.002),
+            Mode(model="turn", noise=0.05, agility=0.015, rate_deg_s=3, lasts_s=15),
+            Mode(model="turn", noise=0.05, agility=0.015, rate_deg_s=-3, lasts_s=15),
+            Mode(model="ca", noise=0.025, agility=0.0035),
+            Mode(model="cv", noise=0.3, agility=0.16, lasts_s=15),
         ),
         transitions=(
-            (0.98, 0.006, 0.006, 0.003, 0.005),
-            (0.035, 0.94, 0.005, 0.005, 0.015),
-            (0.035, 0.005, 0.94, 0.005, 0.015),
-            (0.035, 0.01, 0.01, 0.94, 0.005),
-            (0.03, 0.01, 0.01, 0.01, 0.94),
+            (0.9993, 0.0003, 0.0001, 0.0001, 0.0001, 0.0001),
+            (0.0025, 0.9845, 0.0045, 0.0045, 0.002, 0.002),
+            (0, 0.045, 0.943, 0.004, 0.002, 0.006),
+            (0, 0.045, 0.004, 0.943, 0.002, 0.006),
+            (0, 0.08, 0.005, 0.005, 0.905, 0.005),
+            (0, 0.025, 0.01, 0.01, 0.005, 0.95),
         ),
     )
 

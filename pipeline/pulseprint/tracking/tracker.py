@@ -15,10 +15,12 @@ from pulseprint.tracking.association import best_assignment, gate, marginals
 from pulseprint.tracking.background import Background
 from pulseprint.tracking.imm import POSITION, VELOCITY, ImmBank, ModeTable
 from pulseprint.tracking.settings import Motion, TrackerSettings
+from pulseprint.tracking.stitching import sequels
 from pulseprint.tracking.tracks import Scan, Tracks
 
 LEAST_HITS = 3
 MOST_EVIDENCE_A_PLOT = 6.0  # nats between motions, since the plot may be another's
+GATE_EVENNESS = 0.5  # so that the gate holds the first plot of a sudden manoeuvre
 PRUNING = 0.04  # a tentative track ends below this share of a new one's existence
 # A new target is probably as fast as the classes are, but may be much faster than any.
 BIRTH_SPEEDS = np.array([0.5, 3.0])  # the spread of its velocity, over the top speed
@@ -93,12 +95,11 @@ class Tracker:
         successors[rows[chosen]] = len(tracks) + chosen
         patience = [each.patience_s for each in self.backgrounds]
         watched = (now - pool.last_hit < patience).any(axis=1)
-        kept = np.flatnonzero(
-            (watched & (pool.existence > self._settings.drop))[successors[:settled]]
-        )
-        hopefuls = np.concatenate([successors[settled:], len(tracks) + heirs])
+        earlier, hopefuls = np.split(np.append(successors, len(tracks) + heirs), [settled])
         proven = (pool.existence > self._settings.confirm) & (pool.hits.sum(axis=1) >= LEAST_HITS)
-        confirmed = np.concatenate([successors[kept], hopefuls[proven[hopefuls]]])
+        fresh, doubt = self._stitch(pool, earlier, hopefuls[proven[hopefuls]], background)
+        kept = np.flatnonzero((watched & (pool.existence > self._settings.drop))[earlier])
+        confirmed = np.concatenate([earlier[kept], fresh])
         share = background.target_share
         alive = watched & ~proven & (pool.existence > PRUNING * share)
         births = self._started(scan, unexplained, share)
@@ -114,8 +115,32 @@ class Tracker:
             kept,
             np.append(plots, -1)[pair],
             np.append(np.where(firm, chance, by_tentative[plots]), 0)[pair],
-            np.append(by_confirmed[plots] - chance * firm, 0)[pair],
+            np.append(by_confirmed[plots] - chance * firm, 0)[pair] + doubt[confirmed],
         )
+
+    def _stitch(
+        self, pool: Tracks, earlier: IntArray, fresh: IntArray, background: Background
+    ) -> tuple[IntArray, FloatArray]:
+        """Put each `fresh` track that is a sequel in the place of its `earlier` one.
+
+        Both are rows of `pool`. Returns the other fresh ones, and each row's chance of being a
+        false sequel.
+        """
+        doubt = np.zeros(len(pool))
+        lost = np.flatnonzero(pool.time[earlier] < pool.first_time[fresh].max(initial=-np.inf))
+        if not len(lost):
+            return fresh, doubt
+        starts = pool.first_plot[fresh]
+        arrivals = background.target_share * background.density(starts, np.arange(len(starts)))
+        old, new, chance = sequels(
+            pool.take(earlier[lost]), pool.take(fresh), arrivals, self._top_speed
+        )
+        before, after = earlier[lost[old]], fresh[new]
+        pool.number[after] = pool.number[before]
+        pool.hits[after] += pool.hits[before]
+        pool.motion[after] = pool.motion[before]
+        earlier[lost[old]], doubt[after] = after, 1 - chance
+        return np.delete(fresh, new), doubt
 
     def _confirm(self, tracks: Tracks) -> None:
         fresh = np.flatnonzero(tracks.number == 0)
@@ -126,7 +151,7 @@ class Tracker:
     def _candidates(self, tracks: Tracks, scan: Scan) -> tuple[IntArray, IntArray]:
         """Pairs whose plot is near its track at some time during the scan."""
         first, last = scan.times.min(), scan.times.max()
-        mean, covariance = tracks.estimate(last)
+        mean, covariance = tracks.estimate(last, GATE_EVENNESS)
         half_path = mean[:, VELOCITY] * (last - first) / 2
         spreads = covariance[:, POSITION, POSITION] + half_path[:, :, None] * half_path[:, None] / 9
         return gate(mean[:, POSITION] - half_path, spreads, scan.plots, scan.noises)
@@ -140,6 +165,8 @@ class Tracker:
             ImmBank.start(self._table, scan.plots[at], scan.noises[at], speeds),
             number=np.zeros(len(at), dtype=int),
             time=scan.times[at],
+            first_time=scan.times[at],
+            first_plot=scan.plots[at],
             existence=unexplained[at] * BIRTH_SHARES[kind] * target_share,
             hits=np.tile(own.astype(int), (len(at), 1)),
             last_hit=np.where(own, scan.times[at, None], -np.inf),

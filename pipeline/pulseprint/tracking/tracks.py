@@ -1,7 +1,7 @@
 """The table of tracks that the tracker keeps, and the scans that it takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,8 @@ class Tracks:
     bank: ImmBank
     number: IntArray  # from 1, once confirmed; 0 before
     time: FloatArray
+    first_time: FloatArray
+    first_plot: FloatArray  # (tracks, 2)
     existence: FloatArray  # the probability that the track follows a real target
     hits: IntArray  # (tracks, sensors): how many plots each gave
     last_hit: FloatArray  # (tracks, sensors): when
@@ -50,11 +52,15 @@ class Tracks:
         weights = np.exp(self.motion)
         return weights / weights.sum(axis=1, keepdims=True)
 
-    def estimate(self, time: float) -> tuple[FloatArray, FloatArray]:
-        """Means (tracks, 6) and covariances (tracks, 6, 6), predicted to `time`."""
+    def estimate(self, time: float, evenness: float = 0.0) -> tuple[FloatArray, FloatArray]:
+        """Means (tracks, 6) and covariances (tracks, 6, 6), predicted to `time`.
+
+        An `evenness` from 0 to 1 levels the modes' probabilities, to allow for the unlikely ones.
+        """
         bank = self.bank.take(np.arange(len(self)))
         bank.predict(time - self.time)
+        bank.probabilities **= 1 - evenness
         return bank.estimate(self.motion_weights())
 
     def _columns(self) -> list[Array]:
-        return [getattr(self, field.name) for field in fields(self)[1:]]
+        return list(vars(self).values())[1:]
