@@ -207,3 +207,23 @@ def test_a_stranger_on_a_crowded_bearing_takes_no_name(harbour, seed):
     scene = harbour(*ships, classes=classes, seed=seed, duration_s=160)
     stranger = identify(scene, ["unknown"], ["b"], ["c"]).declared().loc[0]
     assert (stranger["class"], stranger["identity"]) == ("ferry", "unknown")
+
+
+@pytest.mark.parametrize("first", [2, 18])
+def test_readings_that_scatter_widely_weigh_little_though_no_noise_is_stated(harbour, first):
+    """Their mean is a ferry's length, 2.5 class spreads from a tug's: 96% if it were sure."""
+    scene = harbour((3000, 4000, 10, 0))
+    scene.heard["length"] = np.resize([first, 20 - first], len(scene.heard))
+    assert 0.55 < scene.declared()["p_ferry"][0] < 0.85
+
+
+def test_false_reports_make_a_bearing_less_surely_a_tracks_own(harbour):
+    scene = harbour((3000, 4000, 10, 0))
+    count = 40 * len(scene.heard)
+    times = scene.rng.choice(scene.heard["time"], count)
+    false = pd.DataFrame({"time": times, "bearing_deg": scene.rng.uniform(0, 360, count)})
+    heard = scene.fuse({"esm": pd.concat([scene.heard, false])}).associations
+    heard = heard.query("sensor == 'esm' and status == 'assigned' and time > 20")
+    assert heard["weight"].mean() == pytest.approx(
+        (heard["row"] <= len(scene.heard)).mean(), abs=0.1
+    )

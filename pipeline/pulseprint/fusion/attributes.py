@@ -63,6 +63,7 @@ class Measured(Attribute):
         stated = np.array([row for row in rows if row is not None])
         self.means = stated @ self.values
         self.spreads = np.sqrt((stated * (self.values - self.means[:, None]) ** 2).sum(axis=1))
+        self.usual_spread = float(np.median(self.spreads))
 
     def log_likelihood(self, readings: FloatArray, noise: FloatArray | float) -> FloatArray:
         """ln p(reading | cell) as (n, cells), for normal noise. Far readings count as the edge."""

@@ -18,7 +18,7 @@ from pulseprint.fusion.reports.batch import EMITTERS, READING, Reports, Said
 from pulseprint.tracking.conversion import bearing_of, wrap
 from pulseprint.tracking.imm import POSITION, VELOCITY
 
-UNTRACKED = 0.03  # reports from things that have no track, for each report from one that has
+STRANGE = 0.5  # the share of reports from things with no track that fit no known class
 BLUNDER = 0.005  # the least likelihood that words or an identification leave to anything
 MOST_RESOLUTION = 12.0  # nats, from one report
 CAUTION = 10.0  # a report waits unless confirmed tracks explain it so much better than others
@@ -83,6 +83,8 @@ class Features:
         for (name, _), likelihood in self._likelihoods.items():
             fit *= self._quantities[name].by_hypothesis(likelihood)
         self._usual = fit @ dossiers.hypotheses.prior + 1e-300  # p(report) from any target
+        strange = fit[:, len(dossiers.hypotheses.library.classes)] / self._usual
+        self._stray_affinity = 1 - STRANGE + STRANGE * strange
 
     def __bool__(self) -> bool:
         return bool(self._likelihoods)
@@ -91,18 +93,22 @@ class Features:
         """How much better each track explains its report's features than any target would."""
         return self._predicted(tracks, reports, self._dossiers.values())[0]
 
-    def share(self, density: FloatArray, tentative: FloatArray) -> tuple[IntArray, FloatArray]:
+    def share(
+        self, density: FloatArray, tentative: FloatArray, untracked: float
+    ) -> tuple[IntArray, FloatArray]:
         """Give each report to the tracks by their `density` (tracks, reports), where it is theirs.
 
-        `tentative` is the density of each report from tracks that are not confirmed. Returns each
-        report's most probable track and that probability, or -1 if it is probably of none.
+        `tentative` is the density of each report from tracks that are not confirmed, and
+        `untracked` is as in `Habits`. Returns each report's most probable track and that
+        probability, or -1 if it is probably of none.
         """
         count = len(tentative)
         reports, tracks = np.nonzero(density.T > LEAST_DENSITY)
         geometry = density[tracks, reports]
-        rest = tentative + UNTRACKED / (2 * np.pi)
+        stray = untracked / (2 * np.pi)
+        rest = tentative + stray * self._stray_affinity
         # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
-        taken = np.bincount(reports, geometry, count) > rest + CAUTION * tentative
+        taken = np.bincount(reports, geometry, count) > stray + (1 + CAUTION) * tentative
 
         def claims(affinity: FloatArray, expected: dict[Said, FloatArray]) -> Claims:
             weights = geometry * affinity

@@ -110,7 +110,9 @@ def _notes(centre: FusionCentre, name: str, table: Table, results: Results) -> l
 
 
 def _odd_times(reports: Reports) -> list[str]:
-    rows = reports["row"][far_from_the_rest(reports.time)] if len(reports) else []
+    if not len(reports):
+        return []
+    rows = reports["row"][far_from_the_rest(reports.time)]
     more = f", as are {len(rows) - 1:,} more" * (len(rows) > 1)
     return [f"The time in row {row} is far from the others{more}" for row in rows[:1]]
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy.special import ndtr
 
 from pulseprint.files.arrays import FloatArray
 from pulseprint.files.settings import Settings
@@ -18,6 +17,12 @@ STANDARD_SCORES = np.linspace(-6, 6, 49)
 Number = Annotated[float, Field(ge=-1e15, le=1e15)]
 Positive = Annotated[float, Field(ge=1e-15, le=1e15)]
 Weight = Annotated[float, Field(ge=0, le=1e15)]
+
+
+def _normal_cdf(scores: FloatArray) -> FloatArray:
+    from scipy.special import ndtr  # a quarter of the time of `classify`, which seldom needs it
+
+    return ndtr(scores)
 
 
 class Mixture(Settings):
@@ -66,9 +71,16 @@ class Distribution(Settings):
             total = sum(self.probabilities.values())
             if abs(total - 1) > SUM_TOLERANCE:
                 raise ValueError(f"probabilities sum to {total:g}, not 1")
-        elif np.ptp(marks := self.landmarks()) <= NARROWEST * np.abs(marks).max():
+        elif self._is_too_narrow():
             raise ValueError(f"is narrower than the limit of {NARROWEST:g} of its value")
         return self
+
+    def _is_too_narrow(self) -> bool:
+        mixture = self.mixture
+        if mixture and min(mixture.spreads) > NARROWEST * max(map(abs, mixture.means)):
+            return False  # with no need of its landmarks, which are slow to find
+        marks = self.landmarks()
+        return bool(np.ptp(marks) <= NARROWEST * np.abs(marks).max())
 
     def landmarks(self) -> FloatArray:
         """Rising values that span a numeric distribution and resolve its shape."""
@@ -85,20 +97,20 @@ class Distribution(Settings):
         if self.lognormal:
             median, sigma = self.lognormal
             marks = median * np.exp(sigma * STANDARD_SCORES)
-            return marks, lambda x: ndtr(np.log(np.maximum(x / median, 1e-300)) / sigma)
+            return marks, lambda x: _normal_cdf(np.log(np.maximum(x / median, 1e-300)) / sigma)
         if scale := self.rayleigh:
             marks = scale * np.linspace(0, 6, 37)
             return marks, lambda x: -np.expm1(-((np.maximum(x, 0) / scale) ** 2) / 2)
         if self.normal:
             mean, spread = self.normal
-            return mean + spread * STANDARD_SCORES, lambda x: ndtr((x - mean) / spread)
+            return mean + spread * STANDARD_SCORES, lambda x: _normal_cdf((x - mean) / spread)
         assert self.mixture is not None
         weights = np.array(self.mixture.weights) / sum(self.mixture.weights)
         means, spreads = np.array(self.mixture.means), np.array(self.mixture.spreads)
 
         def cdf(x: FloatArray) -> FloatArray:
-            return ndtr((x[:, None] - means) / spreads) @ weights
+            return _normal_cdf((x[:, None] - means) / spreads) @ weights
 
         fine = np.unique(means[:, None] + spreads[:, None] * STANDARD_SCORES[::4])
-        levels = np.union1d(ndtr(STANDARD_SCORES[::2]), np.linspace(0.02, 0.98, 49))
+        levels = np.union1d(_normal_cdf(STANDARD_SCORES[::2]), np.linspace(0.02, 0.98, 49))
         return np.unique(np.interp(levels, cdf(fine), fine)), cdf

@@ -6,8 +6,9 @@ from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.fusion.attribution import Features, Sightings
 from pulseprint.fusion.declarations import declarations, verdicts
 from pulseprint.fusion.dossiers import Dossiers
+from pulseprint.fusion.habits import Habits
 from pulseprint.fusion.hypotheses import Hypotheses
-from pulseprint.fusion.reports.batch import Reports
+from pulseprint.fusion.reports.batch import READING, Reports
 from pulseprint.fusion.results import Block
 from pulseprint.fusion.scenario import Scenario
 from pulseprint.tracking.background import Background
@@ -33,6 +34,7 @@ class Picture:
             scenario.tracker,
         )
         self._dossiers = Dossiers(hypotheses, self._sensors)
+        self._habits = [Habits(hypotheses) for _ in self._sensors]
         self._look(0.0)
 
     def forget_background(self, sensor: int) -> None:
@@ -42,7 +44,8 @@ class Picture:
     def take_scan(self, sensor: int, plots: Reports) -> tuple[IntArray, FloatArray, Block | None]:
         """Each plot's track (0 for none) and weight, and the declarations of tracks that ended."""
         dossiers, before = self._dossiers, self._tracker.confirmed
-        features = Features(dossiers, sensor, plots) if plots.said else None
+        habits = self._habits[sensor]
+        features = Features(dossiers, sensor, habits.with_noise(plots)) if plots.said else None
 
         def affinity(tracks: IntArray, reports: IntArray) -> FloatArray:
             assert features is not None
@@ -62,34 +65,32 @@ class Picture:
         hit = np.flatnonzero(outcome.plot >= 0)
         estimates = speed_estimate(self._seen.mean[hit], self._seen.covariance[hit])
         dossiers.speeds[hit] += speed_sums(*estimates)
-        if features:
-            features.give(hit, outcome.plot[hit], outcome.weight[hit])
+        taken = outcome.plot[hit]
         number, weight = np.zeros(len(plots), dtype=int), np.zeros(len(plots))
-        number[outcome.plot[hit]], weight[outcome.plot[hit]] = (
-            tracks.number[hit],
-            outcome.weight[hit],
-        )
+        number[taken], weight[taken] = tracks.number[hit], outcome.weight[hit]
+        if features:
+            features.give(hit, taken, weight[taken])
+            self._learn_noise(sensor, plots, number)
         return number, weight, ended
 
     def take_reports(self, sensor: int, reports: Reports) -> tuple[IntArray, FloatArray]:
         """Share out reports with no position. Returns each one's likeliest track and weight."""
         number, weight = np.zeros(len(reports), dtype=int), np.zeros(len(reports))
-        confirmed, tentative, now = (
-            self._tracker.confirmed,
-            self._tracker.tentative,
-            self._seen.time,
-        )
+        confirmed, habits, now = self._tracker.confirmed, self._habits[sensor], self._seen.time
         if not len(confirmed):
             return number, weight
-        tentative = tentative.take(tentative.existence > LIKELY)
+        tentative = self._tracker.tentative.take(self._tracker.tentative.existence > LIKELY)
         hopefuls = Sightings(now, *tentative.estimate(now), tentative.existence)
         size = max(MOST_PAIRS // len(confirmed), 1)
         for start in range(0, len(reports), size):
             block = slice(start, start + size)
             some = reports.take(block)
-            rows, weight[block] = Features(self._dossiers, sensor, some).share(
-                self._seen.bearing_density(some), hopefuls.bearing_density(some).sum(axis=0)
-            )
+            density = self._seen.bearing_density(some)
+            unconfirmed = hopefuls.bearing_density(some).sum(axis=0)
+            clearly_of = habits.learn_bearings(some, density, unconfirmed, confirmed.number)
+            self._learn_noise(sensor, some, clearly_of)
+            features = Features(self._dossiers, sensor, habits.with_noise(some))
+            rows, weight[block] = features.share(density, unconfirmed, habits.untracked)
             number[block] = np.append(confirmed.number, 0)[rows]
         return number, weight
 
@@ -109,6 +110,11 @@ class Picture:
         """The declaration of every confirmed track."""
         tracks = self._tracker.confirmed
         return declarations(self._dossiers, self._scenario, tracks, np.arange(len(tracks)))
+
+    def _learn_noise(self, sensor: int, reports: Reports, tracks: IntArray) -> None:
+        current = self._tracker.confirmed.number
+        for name in self._habits[sensor].learn_noise(reports, tracks, current):
+            self._dossiers.channels.pop((sensor, name, READING), None)
 
     def _look(self, time: float) -> None:
         tracks = self._tracker.confirmed

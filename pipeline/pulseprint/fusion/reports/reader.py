@@ -79,7 +79,8 @@ class ReportReader:
 
     def _numbers(self, columns: Columns, name: str) -> dict[Said, Array]:
         """A numeric column, some cells of which may hold words, intervals or their own noise."""
-        noise = _noise_of(self._hypotheses.quantities[name].model, columns.sensor, name)
+        measured = isinstance(self._hypotheses.quantities[name].model, Measured)
+        noise = columns.sensor.noise.get(name, np.nan if measured else 0.0)  # NaN: to be learnt
         try:
             values = columns.numbers(name)
         except InputError:
@@ -179,16 +180,11 @@ def _with_unit(cell: str, unit: str | None) -> str:
     return _BARE_END.sub(rf"\g<0> {unit.casefold()}", cell) if unit else cell
 
 
-def _noise_of(model: object, sensor: Sensor, *names: str) -> float:
-    """The sensor's stated noise. With none, a reading is as uncertain as a class is wide."""
-    usual = float(np.median(model.spreads)) if isinstance(model, Measured) else 0.0
-    return next((sensor.noise[name] for name in names if name in sensor.noise), usual)
-
-
 def _signal_scores(columns: Columns, model: Measured, name: str, parameter: str) -> FloatArray:
     """ln p(one signal parameter | emitter) as (n, emitters), with NaN for a gap."""
     values = columns.numbers(name)
-    noise = _noise_of(model, columns.sensor, name, parameter)
+    stated = columns.sensor.noise
+    noise = stated.get(name, stated.get(parameter, model.usual_spread))
     blocks = np.array_split(values, 1 + len(values) // 4096)
     return np.concatenate(
         [model.class_log_likelihood(model.log_likelihood(b, noise)) for b in blocks]
