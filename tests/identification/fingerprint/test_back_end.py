@@ -7,7 +7,7 @@ from pulseprint.identification.fingerprint.back_end.calibration import Trials, c
 from pulseprint.identification.fingerprint.back_end.compensation import fit_compensation
 from pulseprint.identification.fingerprint.back_end.noise import Noise, fit_noise
 from pulseprint.identification.fingerprint.back_end.plda import Plda, fit_plda
-from pulseprint.identification.fingerprint.back_end.scoring import compare, enrol
+from pulseprint.identification.fingerprint.back_end.scoring import enrol, log_ratios, misfits
 from pulseprint.identification.fingerprint.back_end.training import NEVER, folds
 from pulseprint.identification.fingerprint.measurements import Measurements
 
@@ -45,8 +45,8 @@ def test_the_likelihood_ratio_is_that_of_the_joint_gaussian():
     total = BETWEEN + WITHIN + variance * SHAPE
     same = multivariate_normal(cov=np.block([[total, BETWEEN], [BETWEEN, total]]))
     apart = multivariate_normal(cov=total).logpdf([first, second]).sum()
-    result = compare(enrolled, measured([second], variance))
-    assert result.log_ratio[0, 0] == pytest.approx(same.logpdf([*first, *second]) - apart)
+    ratios = log_ratios(enrolled, measured([second], variance))
+    assert ratios[0, 0] == pytest.approx(same.logpdf([*first, *second]) - apart)
 
 
 @pytest.mark.parametrize("variance", [1e-4, 0.1])
@@ -54,7 +54,7 @@ def test_the_right_emitters_misfit_averages_one_at_any_noise(variance):
     rng = np.random.default_rng(1)
     enrolled = enrol(MODEL, measured(np.zeros((500, 3)), 1e-6), np.zeros(500, int))
     heard = measured(draw(rng, WITHIN + variance * SHAPE, 1500), variance)
-    assert compare(enrolled, heard).misfit.mean() == pytest.approx(1, abs=0.08)
+    assert misfits(enrolled, heard, np.zeros(1500, int)).mean() == pytest.approx(1, abs=0.08)
 
 
 def test_pooling_averages_noise_but_not_what_a_recording_shares():
@@ -65,7 +65,7 @@ def test_pooling_averages_noise_but_not_what_a_recording_shares():
         pooled = MODEL.noise.pool(pulses, np.zeros(count, int))
         np.testing.assert_allclose(pooled.variances, 0.01 / count)
         np.testing.assert_allclose(pooled.biases, 1e-4)
-        return compare(enrolled, pooled).log_ratio[0, 0]
+        return log_ratios(enrolled, pooled)[0, 0]
 
     assert evidence(1) < evidence(16) < evidence(10_000) < evidence(1000) + 0.01
 
@@ -80,8 +80,8 @@ def test_calibration_undoes_overconfidence_and_meets_its_rate():
     true_ratio = rng.normal(0, 2, count)
     truth = (rng.uniform(size=count) < expit(true_ratio)).astype(int)
     claimed = np.column_stack([np.zeros(count), 4 * true_ratio])
-    misfit = rng.chisquare(10, (count, 1)) / 10 * np.ones(2)
-    calibration = calibrate(Trials(np.zeros(count, int), np.arange(count), truth, claimed, misfit))
+    misfit = rng.chisquare(10, (2, count)) / 10
+    calibration = calibrate(Trials(np.zeros(count, int), np.arange(count), truth, claimed, *misfit))
     one = np.ones(1, int)
     assert calibration.weight(one) == pytest.approx(0.25, rel=0.1)
     assert calibration.limit(one, 0.05) == pytest.approx(1.831, rel=0.03)  # χ²(10) tables

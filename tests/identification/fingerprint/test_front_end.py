@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pulseprint.identification.fingerprint.front_end.conditions import LEAST_SWEEP
 from pulseprint.identification.fingerprint.front_end.features import NAMES, extract, measure
 from pulseprint.identification.fingerprint.front_end.frames import frame, locate
 from pulseprint.identification.fingerprint.front_end.modulation import Law, demodulate
@@ -87,6 +88,17 @@ def test_leakage_image_and_droop_are_measured_in_any_mode(width, bandwidth):
     expected |= {"image_am_sin": 0.01, "image_pm_cos": 0.01, "image_am_cos": 0, "droop": 0.03}
     for name, value in expected.items():
         assert feature(pulses, name) == pytest.approx(value, abs=0.002), name
+
+
+@pytest.mark.parametrize("echo", [0, 0.1])
+def test_conditions_are_read_from_the_pulse(echo):
+    phase, time = sweep(500, -0.2)
+    signal = np.pad(np.exp(1j * phase + 0.5j * time), (0, 20))
+    pulses = noisy(signal + echo * np.roll(signal, 20), count=20, snr_db=20)
+    assert np.exp(feature(pulses, "log_width")) == pytest.approx(500, abs=1)
+    assert feature(pulses, "sweep") == pytest.approx(np.arcsinh(-100 / LEAST_SWEEP), abs=0.01)
+    assert feature(pulses, "carrier") == pytest.approx(0.5 / (2 * np.pi), abs=1e-3)
+    assert feature(pulses, "roughness").mean() == pytest.approx(0.5 * (echo > 0), abs=0.06)
 
 
 def test_a_linear_ramp_is_read_back_at_the_bins_middles():

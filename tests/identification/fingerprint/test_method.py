@@ -9,6 +9,9 @@ from pulseprint.experiments.metrics import calibration_error
 from pulseprint.identification.fingerprint.describe import describe
 from pulseprint.identification.fingerprint.method import Fingerprint
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.simulation.field.chain import Conditions
+from pulseprint.simulation.field.channel import CHANNELS
+from pulseprint.simulation.field.cuts import record_cuts
 from pulseprint.simulation.field.emitters import draw_emitters
 from pulseprint.simulation.field.modes import CONSTANT, ENROLMENT_MODES, UNHEARD_MODES
 from pulseprint.simulation.lab.settings import SimulationSettings
@@ -108,7 +111,7 @@ def test_pooled_pulses_name_emitters_and_refuse_strangers(library, unheard, reco
     assert not METHOD.decide(library.gallery, strangers, strangers.recording, 0).refused.any()
 
 
-@pytest.mark.parametrize("waveform", ["lfm_down", "nlfm", "barker", "plain"])
+@pytest.mark.parametrize("waveform", ["lfm_down", "nlfm", "barker", "frank", "plain"])
 def test_emitters_are_named_in_a_waveform_never_heard(library, radars, record, waveform):
     pulses, labels = record(radars, UNHEARD_MODES, waveform=waveform)
     assert np.mean(library.decide(pulses, pulses.recording).best == labels.codes[::16]) > 0.9
@@ -140,6 +143,31 @@ def test_the_mode_is_no_clue_between_identical_emitters(radars, record, change):
         for mode in ({}, change)
     ]
     assert abs(shares[0] - shares[1]) < 0.2
+
+
+def test_identical_emitters_share_the_probability_even_from_one_recording_each(radars, record):
+    twins = [replace(radars[0], name=f"twin{number}") for number in range(3)]
+    gallery = enrolled(*record([radars[1], *twins], [CONSTANT], purpose="enrol"))
+    pulses, _ = record(radars[:2], [CONSTANT], recordings=4)
+    probabilities = METHOD.decide(gallery, pulses, pulses.recording).probabilities
+    np.testing.assert_allclose(probabilities[:4, 1:], 1 / 3, atol=0.15)
+    assert np.all(probabilities[4:, 0] > 0.99)
+
+
+def test_an_emitter_enrolled_in_one_mode_is_not_refused_in_others(radars, record):
+    gallery = enrolled(*record(radars, [CONSTANT], recordings=3, snr_db=30, purpose="enrol"))
+    pulses, labels = record(radars, UNHEARD_MODES, snr_db=35)
+    answers = METHOD.decide(gallery, pulses, pulses.recording)
+    assert answers.emitter.tolist() == labels.emitter[::16].tolist()
+
+    strangers, _ = record(draw_emitters(200, 10, "stranger"), [CONSTANT], snr_db=30)
+    assert METHOD.decide(gallery, strangers, strangers.recording).refused.all()
+
+
+def test_echoes_that_enrolment_lacked_are_allowed_for(library, radars):
+    harbour = Conditions(snr_db=25, channel=CHANNELS["harbour"])
+    cuts = record_cuts(radars, ENROLMENT_MODES, harbour, recordings=1, pulses=16, seed=200)
+    assert library.decide(cuts.pulses, cuts.pulses.recording).refused.mean() < 0.5
 
 
 def test_cached_features_stand_in_for_samples(library, unheard):

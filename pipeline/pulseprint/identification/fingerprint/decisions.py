@@ -9,8 +9,9 @@ from scipy.special import expit, log_softmax, logit, logsumexp, softmax
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.back_end import scoring
 from pulseprint.identification.fingerprint.back_end.calibration import RATES
+from pulseprint.identification.fingerprint.back_end.coverage import Coverage, typical
 from pulseprint.identification.fingerprint.back_end.training import Fitted, Recordings
-from pulseprint.identification.fingerprint.front_end.features import measure
+from pulseprint.identification.fingerprint.front_end.features import measure, split
 from pulseprint.identification.fingerprint.measurements import Measurements
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.pulses.batch import Pulses
@@ -58,6 +59,8 @@ class Gallery:
 
     names: TextArray
     enrolled: scoring.Enrolled
+    distinctness: FloatArray
+    coverage: Coverage
     fitted: Fitted
     sample_rate_hz: float
 
@@ -65,15 +68,17 @@ class Gallery:
     def of(cls, names: TextArray, fitted: Fitted, data: Recordings) -> "Gallery":
         """Enrol the emitters of `data`, whose codes index `names`."""
         pooled = fitted.pool(data.pulses, data.recording)
+        enrolled = scoring.enrol(fitted.plda, pooled, data.emitter)
+        coverage = Coverage.of(data.conditions, data.emitter)
         return cls(
-            names, scoring.enrol(fitted.plda, pooled, data.emitter), fitted, data.sample_rate_hz
+            names, enrolled, scoring.distinctness(enrolled), coverage, fitted, data.sample_rate_hz
         )
 
     def log_probabilities(self, pulses: Pulses) -> FloatArray:
         """Shape (pulses, emitters), each pulse standing alone."""
-        alone = self._pool(pulses, None)
+        alone = self.fitted.pool(self._measure(pulses)[1], None)
         scores = scoring.log_likelihoods(self.enrolled, alone)
-        return log_softmax(self.fitted.calibration.weights[0] * scores, axis=1)
+        return log_softmax(self._tempered(scores, np.ones(len(scores), int)), axis=1)
 
     def decide(
         self,
@@ -95,10 +100,12 @@ class Gallery:
             raise ValueError(
                 f"expected a group for each of {len(pulses)} pulses, got {len(groups)}"
             )
-        pooled = self._pool(pulses, groups)
-        result = scoring.compare(self.enrolled, pooled)
-        log_likelihood = self.fitted.calibration.weight(count)[:, None] * result.log_ratio
-        misfit = result.misfit[np.arange(len(count)), np.argmax(log_likelihood, axis=1)]
+        conditions, measured = self._measure(pulses)
+        pooled = self.fitted.pool(measured, groups)
+        nearest = np.argmax(scoring.log_likelihoods(self.enrolled, pooled), axis=1)
+        new_mode, echoed = self.coverage.allow(pooled, typical(conditions, groups), nearest)
+        log_likelihood = self._tempered(scoring.log_ratios(self.enrolled, new_mode), count)
+        misfit = scoring.misfits(self.enrolled, echoed, np.argmax(log_likelihood, axis=1))
         shown = pooled.seen.any(axis=1)
         refused = misfit > self.fitted.calibration.limit(count, false_rejection)
         refused |= ~shown & (false_rejection > 0)
@@ -112,10 +119,16 @@ class Gallery:
             self.names, probabilities, log_likelihood, count, misfit, refused, stranger
         )
 
-    def _pool(self, pulses: Pulses, groups: IntArray | None) -> Measurements:
+    def _tempered(self, scores: FloatArray, pulses: IntArray) -> FloatArray:
+        """With the best emitter's lead cut to what enrolment and held-out recordings bear out."""
+        best = scores.max(axis=1, keepdims=True)
+        scores = best + (scores - best) * self.distinctness[scores.argmax(axis=1)]
+        return self.fitted.calibration.weight(pulses)[:, None] * scores
+
+    def _measure(self, pulses: Pulses) -> tuple[Measurements, Measurements]:
         if not math.isclose(pulses.sample_rate_hz, self.sample_rate_hz, rel_tol=RATE_TOLERANCE):
             raise ValueError(
                 f"the pulses have {pulses.sample_rate_hz:.10g} S/s, "
                 f"but the emitters were enrolled at {self.sample_rate_hz:.10g} S/s"
             )
-        return self.fitted.pool(measure(pulses), groups)
+        return split(measure(pulses))

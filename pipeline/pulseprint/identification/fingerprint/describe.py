@@ -3,7 +3,7 @@
 import numpy as np
 
 from pulseprint.files.arrays import Array
-from pulseprint.identification.fingerprint.front_end.features import NAMES, measure
+from pulseprint.identification.fingerprint.front_end.features import CLUES, NAMES, measure
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.pulses.batch import Labels, Pulses
 
@@ -34,7 +34,7 @@ def describe(pulses: Pulses, labels: Labels) -> dict[str, Array]:
 
 def _columns() -> dict[str, list[int]]:
     """The features to show, each with the columns that it averages."""
-    shown = {name: [index] for index, name in enumerate(NAMES) if index and ".." not in name}
+    shown = {name: [NAMES.index(name)] for name in CLUES if ".." not in name}
     for edge, spans in (("rise", RISE_SPANS), ("fall", FALL_SPANS)):
         for part in "iq":
             for low, high in spans:

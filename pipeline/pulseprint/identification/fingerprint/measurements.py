@@ -66,8 +66,15 @@ class Measurements:
         variances = np.where(self.seen, self.variances * share[:, None], UNSEEN)
         return Measurements(self.values, variances, self.biases)
 
+    def biased(self, more: FloatArray) -> "Measurements":
+        """With `more` added to the bias variances."""
+        return Measurements(self.values, self.variances, self.biases + more * self.seen)
+
     def take(self, which: IntArray | BoolArray | slice) -> "Measurements":
         return Measurements(*(array[which] for array in self.arrays))
+
+    def columns(self, which: slice) -> "Measurements":
+        return Measurements(*(array[:, which] for array in self.arrays))
 
 
 def members(groups: IntArray) -> list[IntArray]:

@@ -15,7 +15,7 @@ from pulseprint.identification.controls import CONTROLS
 from pulseprint.identification.fingerprint.back_end.calibration import POOL_SIZES, RATES
 from pulseprint.identification.fingerprint.back_end.training import Fitted
 from pulseprint.identification.fingerprint.entries import MOST_PULSES, Entry, check
-from pulseprint.identification.fingerprint.front_end.features import NAMES
+from pulseprint.identification.fingerprint.front_end.features import CLUES, NAMES
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import Measurements
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
@@ -25,7 +25,7 @@ FORMAT = b"pulseprint emitter library"
 VERSION = 1
 """Raise it whenever the layout changes, or the meaning of any feature."""
 MOST_INDEX_BYTES = 1 << 26
-_SCORED = len(NAMES) - 1
+_SCORED = len(CLUES)
 MODEL_SHAPES = {
     **dict.fromkeys(("mean", "floor", "slopes", "gains"), (_SCORED,)),
     **dict.fromkeys(("between", "within", "shape"), (_SCORED, _SCORED)),

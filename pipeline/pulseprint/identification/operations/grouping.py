@@ -8,7 +8,7 @@ import numpy as np
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.back_end import scoring
 from pulseprint.identification.fingerprint.decisions import UNKNOWN, Decisions
-from pulseprint.identification.fingerprint.front_end.features import extract, measure
+from pulseprint.identification.fingerprint.front_end.features import extract, measure, split
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.identification.operations.listening import Heard
@@ -95,12 +95,11 @@ def _split_by_fingerprint(
 
 def _likeness(library: EmitterLibrary, measured: Pulses, train: IntArray) -> FloatArray:
     """For each pair of trains, the log ratio of the likelihoods of one emitter and of two."""
-    gallery, numbers = library.gallery, np.unique(train)
-    enrolled = scoring.enrol(
-        gallery.fitted.plda, gallery.fitted.pool(measure(measured), train), numbers
-    )
-    peers = replace(gallery, names=numbers.astype(str), enrolled=enrolled)
-    ratios = peers.decide(measured, train, library.settings, 0).log_likelihood
+    fitted = library.fitted
+    pooled = fitted.pool(split(measure(measured))[1], train)
+    peers = scoring.enrol(fitted.plda, pooled, np.arange(len(pooled)))
+    weights = fitted.calibration.weight(np.unique(train, return_counts=True)[1])
+    ratios = weights[:, None] * scoring.log_ratios(peers, pooled)
     return (ratios + ratios.T) / 2
 
 

@@ -17,7 +17,7 @@ TAIL_RECORDINGS = 5
 # scaled χ², whose cube root is near normal.
 PRIOR_RECORDINGS = 3
 PRIOR_DEGREES = 8
-PRIOR_ROOT_SPREAD = 0.12
+PRIOR_ROOT_SPREAD = 0.06
 PRIOR_STRANGERS = 3
 _DECILES = ndtri(np.arange(0.05, 1, 0.1))
 PRIOR_KNOWN_MISFITS = (1 + PRIOR_ROOT_SPREAD * _DECILES) ** 3
@@ -28,18 +28,20 @@ PRIOR_STRANGER_MISFITS = 4 * np.exp(0.7 * _DECILES)
 class Trials:
     """Decisions on held-out recordings, a row each. `size` indexes `POOL_SIZES`.
 
-    `log_ratio` and `misfit` have a column an emitter.
+    `log_likelihood` has a column an emitter. `misfit` is that of the likeliest one, and
+    `stranger_misfit` that of the likeliest but the true one, as if that were not enrolled.
     """
 
     size: IntArray
     recording: IntArray
     truth: IntArray
-    log_ratio: FloatArray
+    log_likelihood: FloatArray
     misfit: FloatArray
+    stranger_misfit: FloatArray
 
     @property
     def answer(self) -> IntArray:
-        return np.argmax(self.log_ratio, axis=1)
+        return np.argmax(self.log_likelihood, axis=1)
 
 
 @dataclass(frozen=True)
@@ -74,21 +76,15 @@ def _at_size(pulses: IntArray, values: FloatArray) -> FloatArray:
 
 
 def calibrate(trials: Trials) -> Calibration:
-    """With no trials of a size, the next smaller size stands in. With none at all, the prior.
-
-    A recording also plays a stranger: it is scored as if its emitter were not enrolled.
-    """
-    every = np.arange(len(trials.truth))
-    others = trials.log_ratio.copy()
-    others[every, trials.truth] = -np.inf
-    known, stranger = trials.misfit[every, trials.answer], trials.misfit[every, others.argmax(1)]
-    emitters = len(np.unique(trials.truth)) if others.shape[1] > 1 else 0
+    """With no trials of a size, the next smaller size stands in. With none at all, the prior."""
+    known, stranger = trials.misfit, trials.stranger_misfit
+    emitters = len(np.unique(trials.truth)) if trials.log_likelihood.shape[1] > 1 else 0
     weights, limits, odds = [], [], []
-    rows = every
+    rows = np.arange(len(trials.truth))
     for size in range(len(POOL_SIZES)):
         rows = np.flatnonzero(trials.size == size) if np.any(trials.size == size) else rows
         recordings = len(np.unique(trials.recording[rows]))
-        weights.append(_weight(trials.log_ratio[rows], trials.truth[rows], recordings))
+        weights.append(_weight(trials.log_likelihood[rows], trials.truth[rows], recordings))
         limits.append(_limits(known[rows], recordings))
         odds.append(
             _logistic(
@@ -99,11 +95,11 @@ def calibrate(trials: Trials) -> Calibration:
     return Calibration(np.array(weights), np.array(limits), np.array(odds))
 
 
-def _weight(log_ratio: FloatArray, truth: IntArray, recordings: int) -> float:
+def _weight(scores: FloatArray, truth: IntArray, recordings: int) -> float:
     """The most probable inverse temperature. Where no decision was close, that is one."""
     rows = np.arange(len(truth))
     worth = min(1.0, 4 * recordings / max(len(truth), 1))
-    losses = [-log_softmax(weight * log_ratio, axis=1)[rows, truth].sum() for weight in WEIGHTS]
+    losses = [-log_softmax(weight * scores, axis=1)[rows, truth].sum() for weight in WEIGHTS]
     return float(WEIGHTS[np.argmin(worth * np.array(losses) + 2 * np.log(WEIGHTS) ** 2)])
 
 

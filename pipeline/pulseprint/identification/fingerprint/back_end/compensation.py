@@ -32,7 +32,7 @@ class Compensation:
 
     def apply(self, pulses: Measurements) -> Measurements:
         """The other columns, as they would be in the middle of the span."""
-        rest = Measurements(*(array[:, 1:] for array in pulses.arrays))
+        rest = pulses.columns(slice(1, None))
         reach = 1.5 * np.ptp(self.span)
         retuning = np.clip(pulses.values[:, :1] - self.span.mean(), -reach, reach)
         retuning = (retuning * pulses.seen[:, :1]).astype(np.float32)

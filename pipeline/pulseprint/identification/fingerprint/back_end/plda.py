@@ -24,8 +24,8 @@ FOLDS = 5
 RECORDING_FLOOR = 5e-4
 """The least standard deviation between recordings: no measurement repeats better."""
 PRIOR_RECORDINGS = 2.0
-PRIOR_DRIFT = 0.005
-PRIOR_SHARE = 0.02
+PRIOR_DRIFT = 0.003
+PRIOR_SHARE = 0.01
 """Until recordings show otherwise, they differ by `PRIOR_DRIFT`, and by this share of the variance
 between emitters."""
 PRIOR_EMITTERS = 1.0

@@ -14,6 +14,7 @@ from pulseprint.identification.fingerprint.measurements import UNSEEN, Measureme
 TAIL_DEGREES = 20.0
 """Past the expected distance, likelihoods have Student's tails: a wild pulse is weak evidence."""
 SAME_COHORT = 0.3
+LEAST_DISTINCTNESS = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,9 @@ class Enrolled:
 
     plda: Plda
     means: FloatArray
-    cohorts: list[IntArray]
+    cohort: IntArray
     covariances: Sequence[FloatArray]
     known: BoolArray | None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Shape (rows, emitters). `misfit` is near one for the right emitter, at any SNR."""
-
-    log_ratio: FloatArray
-    misfit: FloatArray
 
 
 def enrol(plda: Plda, recordings: Measurements, emitter: IntArray) -> Enrolled:
@@ -56,11 +49,10 @@ def enrol(plda: Plda, recordings: Measurements, emitter: IntArray) -> Enrolled:
         means.append(mean)
         cohort.append(np.argmin(gaps))
         totals[cohort[-1]] += covariance
-    cohorts = members(np.array(cohort))
-    covariances = [total / len(rows) for total, rows in zip(totals, cohorts, strict=True)]
+    covariances = [total / size for total, size in zip(totals, np.bincount(cohort), strict=True)]
     known = np.array([recordings.take(rows).seen.any(axis=0) for rows in members(emitter)])
     uneven = np.any(known != known[0])
-    return Enrolled(plda, np.array(means), cohorts, covariances, known if uneven else None)
+    return Enrolled(plda, np.array(means), np.array(cohort), covariances, known if uneven else None)
 
 
 def log_likelihoods(enrolled: Enrolled, pooled: Measurements) -> FloatArray:
@@ -72,34 +64,47 @@ def log_likelihoods(enrolled: Enrolled, pooled: Measurements) -> FloatArray:
     return _student(distance, volume, pooled)
 
 
-def compare(enrolled: Enrolled, pooled: Measurements) -> Comparison:
-    """Log-likelihood ratios against an arbitrary emitter, and how badly each emitter fits.
-
-    The misfit is the part of the squared distance that a different emitter would explain, over its
-    expected value. Features in which emitters do not differ add nothing to it.
-    """
+def log_ratios(enrolled: Enrolled, pooled: Measurements) -> FloatArray:
+    """Shape (rows, emitters): log-likelihoods less that of an arbitrary emitter."""
     plda = enrolled.plda
-    shape = (len(pooled), len(enrolled.means))
-    distance, volume, misfit = np.zeros((3, *shape))
-    anyone_distance, anyone_volume = np.zeros((2, len(pooled), 1))
-    anyone = plda.between + plda.within
-    for row, (values, noise) in enumerate(_rows(plda, pooled)):
-        root = _root(anyone + noise)
-        anyone_distance[row] = _squares(root, (values - plda.mean)[None]).sum()
-        anyone_volume[row] = np.log(root.diagonal()).sum()
-        roots = [_root(covariance + noise) for covariance in enrolled.covariances]
-        distance[row], volume[row] = _fit(enrolled, values, roots)
-        for cohort, covariance, root in zip(
-            enrolled.cohorts, enrolled.covariances, roots, strict=True
-        ):
-            errors, wide = values - enrolled.means[cohort], _root(covariance + noise + plda.between)
-            expected = len(values) - _squares(wide, np.tril(root).T).sum()
-            explained = np.sum(_squares(root, errors) - _squares(wide, errors), axis=1)
-            misfit[row, cohort] = (np.maximum(explained, 0) + 1e-3) / (expected + 1e-3)
-    log_ratio = _student(distance, volume, pooled) - _student(
-        anyone_distance, anyone_volume, pooled
-    )
-    return Comparison(log_ratio, misfit)
+    anyone = Enrolled(plda, plda.mean[None], np.zeros(1, int), [plda.between + plda.within], None)
+    return log_likelihoods(enrolled, pooled) - log_likelihoods(anyone, pooled)
+
+
+def misfits(enrolled: Enrolled, pooled: Measurements, emitter: IntArray) -> FloatArray:
+    """How badly each row fits its `emitter`: near one for the right emitter, at any SNR."""
+    misfit = np.zeros(len(pooled))
+    for row, (values, noise) in enumerate(_rows(enrolled.plda, pooled)):
+        covariance = enrolled.covariances[enrolled.cohort[emitter[row]]] + noise
+        error = values - enrolled.means[emitter[row], None]
+        misfit[row] = _misfit(enrolled.plda, covariance, error)[0]
+    return misfit
+
+
+def distinctness(enrolled: Enrolled) -> FloatArray:
+    """Shape (emitters, emitters): the share of each pair's difference that is real.
+
+    Identical emitters differ too, by the errors of their enrolment, and over a hundred features
+    that looks like strong evidence. This is James and Stein's shrinkage for it.
+    """
+    plda, covariances = enrolled.plda, enrolled.covariances
+    usual = np.average(covariances, axis=0, weights=np.bincount(enrolled.cohort))
+    apart = [
+        _misfit(plda, covariances[cohort] + usual - 2 * plda.within, enrolled.means - mean)
+        for mean, cohort in zip(enrolled.means, enrolled.cohort, strict=True)
+    ]
+    return np.maximum(1 - 1 / np.array(apart), LEAST_DISTINCTNESS)
+
+
+def _misfit(plda: Plda, covariance: FloatArray, errors: FloatArray) -> FloatArray:
+    """The part of each squared distance that another emitter would explain, over its expectation.
+
+    Features in which emitters do not differ add nothing to it. `covariance` is overwritten.
+    """
+    wide, root = _root(covariance + plda.between), _root(covariance)
+    expected = len(root) - _squares(wide, np.tril(root).T).sum()
+    explained = np.sum(_squares(root, errors) - _squares(wide, errors), axis=1)
+    return (np.maximum(explained, 0) + 1e-3) / (expected + 1e-3)
 
 
 def _fit(
@@ -111,7 +116,8 @@ def _fit(
     emitter that has. Otherwise a long pulse would favour the emitters enrolled with long pulses.
     """
     terms = np.empty((2, *enrolled.means.shape))
-    for cohort, root in zip(enrolled.cohorts, roots, strict=True):
+    for number, root in enumerate(roots):
+        cohort = enrolled.cohort == number
         terms[0, cohort] = _squares(root, values - enrolled.means[cohort])
         terms[1, cohort] = np.log(root.diagonal())
     if enrolled.known is not None:

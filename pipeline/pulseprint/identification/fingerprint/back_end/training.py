@@ -15,10 +15,11 @@ from pulseprint.identification.fingerprint.back_end.compensation import (
     Compensation,
     fit_compensation,
 )
+from pulseprint.identification.fingerprint.back_end.coverage import Coverage, typical
 from pulseprint.identification.fingerprint.back_end.noise import Noise, fit_noise
 from pulseprint.identification.fingerprint.back_end.plda import Plda, fit_plda
-from pulseprint.identification.fingerprint.back_end.scoring import compare, enrol
-from pulseprint.identification.fingerprint.front_end.features import measure
+from pulseprint.identification.fingerprint.back_end.scoring import enrol, log_likelihoods, misfits
+from pulseprint.identification.fingerprint.front_end.features import measure, split
 from pulseprint.identification.fingerprint.front_end.mode_changes import mode_covariance
 from pulseprint.identification.fingerprint.measurements import Measurements, evenly, members
 from pulseprint.identification.method import Model
@@ -38,6 +39,7 @@ class Recordings:
     """
 
     pulses: Measurements
+    conditions: FloatArray
     recording: IntArray
     emitter: IntArray
     fold: IntArray
@@ -56,9 +58,12 @@ class Recordings:
         key = (key * (mode.max() + 1) + mode) * 2 + labels.validation
         rows = [group[evenly(len(group), most)] for group in members(key)]
         first = np.array([group[0] for group in rows])
+        conditions, measured = split(measure(pulses).take(np.concatenate(rows)))
+        recording = np.repeat(np.arange(len(rows)), list(map(len, rows)))
         return cls(
-            measure(pulses).take(np.concatenate(rows)),
-            np.repeat(np.arange(len(rows)), list(map(len, rows))),
+            measured,
+            typical(conditions, recording),
+            recording,
             emitter[first],
             folds(emitter[first], mode[first], labels.validation[first]),
             len({*zip(emitter[first], mode[first], strict=True)}) / (emitter.max() + 1),
@@ -129,7 +134,7 @@ def fit(data: Recordings) -> tuple[Fitted, Trials]:
 
 def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:
     empty = np.zeros(0, int)
-    parts = [Trials(empty, empty, empty, *np.zeros((2, 0, data.emitter.max() + 1)))]
+    parts = [Trials(empty, empty, empty, np.zeros((0, data.emitter.max() + 1)), *np.zeros((2, 0)))]
     rows = members(data.recording)
     tried = data.tried
     pools_each = max(1, TRIALS_PER_SIZE // max(len(tried), 1))
@@ -145,10 +150,16 @@ def _hold_out(data: Recordings, pooled: Measurements, noise: Noise) -> Trials:
             strict=True,
         )
         groups = np.repeat(np.arange(len(pools)), list(map(len, pools)))
-        result = compare(enrolled, noise.pool(data.pulses.take(np.concatenate(pools)), groups))
+        heard = noise.pool(data.pulses.take(np.concatenate(pools)), groups)
         recording = np.array(recordings)
-        truth = data.emitter[recording]
-        parts.append(Trials(np.array(sizes), recording, truth, result.log_ratio, result.misfit))
+        truth, scores = data.emitter[recording], log_likelihoods(enrolled, heard)
+        others = np.where(np.arange(scores.shape[1]) == truth[:, None], -np.inf, scores)
+        coverage = Coverage.of(data.conditions[data.fold != fold], emitter)
+        fits = [
+            misfits(enrolled, coverage.allow(heard, data.conditions[recording], best)[1], best)
+            for best in (scores.argmax(axis=1), others.argmax(axis=1))
+        ]
+        parts.append(Trials(np.array(sizes), recording, truth, scores, *fits))
     return Trials(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Trials)))
 
 

@@ -39,14 +39,16 @@ CURVED_LAW_BIAS = 0.002
 class Body:
     """`flattened` is the residual with its trend and ripple removed: 1 along the top.
 
-    `noise` is the power left on the samples marked `top`, and `sweep` is exp(jθ). `swept`
-    marks the pulses whose frequency moves enough for that to be the operator's doing.
+    `noise` is the power left on the samples marked `top`, and `roughness` the share of it that
+    neighbours have in common, as echoes leave. `sweep` is exp(jθ). `swept` marks the pulses whose
+    frequency moves enough for that to be the operator's doing.
     """
 
     measurements: Measurements
     flattened: ComplexArray
     top: BoolArray
     noise: FloatArray
+    roughness: FloatArray
     sweep: ComplexArray
     swept: BoolArray
 
@@ -78,6 +80,7 @@ def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body
     error = (flattened - 1) * top
     noise = np.vecdot(error, error).real / np.maximum(count - 4, 1)
     noise = np.maximum(noise, QUIETEST_NOISE)
+    roughness = np.vecdot(error[:, 1:], error[:, :-1]).real / np.maximum(count, 1) / noise
 
     variances = noise[:, None] / 2 * np.diagonal(inverse, axis1=1, axis2=2)
     scale = (DROOP_SAMPLES / half / gain[:, MARGIN])[:, None]
@@ -94,7 +97,7 @@ def measure_body(frames: Frames, pulse: Demodulated, centre: FloatArray) -> Body
             Measurements.where_seen((swept & linear)[:, None], fit[:, 3:].imag, variances[:, 3:]),
         ]
     )
-    return Body(measurements, flattened, top, noise, sweep, swept)
+    return Body(measurements, flattened, top, noise, roughness, sweep, swept)
 
 
 def _least_squares(

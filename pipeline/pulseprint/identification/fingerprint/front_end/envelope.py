@@ -22,7 +22,7 @@ LOCAL_LAW_RAD = 0.5  # the error expected of the pulse's law across one edge's b
 
 # Standard deviations of biases.
 TIMING_BIAS = 0.3  # times the noise power: an edge aligned on its own noise looks too steep
-KEYING_BIAS = 0.5  # times the squared share of samples that lie between chips
+KEYING_BIAS = 0.3  # times the squared share of samples that lie between chips
 MASKING_BIAS = 0.1  # times the share of a bin's samples that are missing
 CURVED_LAW_BIAS = 0.1  # in quadrature: a flexible law absorbs part of the edge's phase
 UNKNOWN_LAW_BIAS = 0.05

@@ -4,13 +4,18 @@ import numpy as np
 
 from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.fingerprint.front_end import body, edges, envelope, harmonics
+from pulseprint.identification.fingerprint.front_end.conditions import (
+    Conditions,
+    measure_conditions,
+)
 from pulseprint.identification.fingerprint.front_end.frames import Frames, frame
 from pulseprint.identification.fingerprint.front_end.modulation import demodulate
 from pulseprint.identification.fingerprint.measurements import UNSEEN, Measurements
 from pulseprint.pulses.batch import Pulses
 
-NAMES = ("intermediate_frequency", *body.NAMES, *harmonics.NAMES, *edges.NAMES)
-"""The first is no clue: the back end uses it only to compensate the others."""
+CLUES = (*body.NAMES, *harmonics.NAMES, *edges.NAMES)
+NAMES = (*Conditions._fields, "intermediate_frequency", *CLUES)
+"""The intermediate frequency serves only to compensate the clues."""
 
 
 def extract(pulses: Pulses) -> FloatArray:
@@ -31,6 +36,12 @@ def measure(pulses: Pulses) -> Measurements:
     return Measurements.unpack(features)
 
 
+def split(measured: Measurements) -> tuple[Measurements, Measurements]:
+    """The conditions, and the columns after them."""
+    count = len(Conditions._fields)
+    return measured.columns(slice(count)), measured.columns(slice(count, None))
+
+
 def _measure(frames: Frames) -> Measurements:
     pulse = demodulate(frames)
     rise, fall = edges.time_edges(pulse.residual, frames)
@@ -39,4 +50,5 @@ def _measure(frames: Frames) -> Measurements:
     ends = envelope.measure_envelope(spurs.cleaned, spurs.noise, frames, pulse, top.swept)
     # The top's fit took the harmonics for noise.
     flat = top.measurements.quieter(spurs.noise / top.noise)
-    return Measurements.side_by_side([spurs.tuning, flat, spurs.measurements, ends])
+    heard = measure_conditions(frames, pulse, top, spurs.noise)
+    return Measurements.side_by_side([heard, spurs.tuning, flat, spurs.measurements, ends])

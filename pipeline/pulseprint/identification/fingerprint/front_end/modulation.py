@@ -156,7 +156,7 @@ def coded_phase(frames: Frames) -> tuple[FloatArray, BoolArray]:
     for _ in range(2):
         baseband = gated * phasor(-carrier[:, None] * time)
         jumps = _chip_boundaries(baseband, frames)
-        steady = moving_sum(jumps, 2) == 0
+        steady = moving_sum(jumps, 1) == 0
         chip = np.cumsum(jumps, axis=1) + np.arange(len(frames))[:, None] * len(time)
         weight = steady & gate
         real, imag = (_chip_means(part, weight, chip) for part in (baseband.real, baseband.imag))
