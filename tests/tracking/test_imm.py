@@ -87,6 +87,20 @@ def test_wrong_shapes_and_chains_are_refused():
         Motion(models=TWO.models, transitions=((0.5, 0.4), (0.5, 0.5)))
 
 
+@pytest.mark.parametrize("dt", [0.5, 4.0, 60.0])
+@pytest.mark.parametrize("mode", general_motion().models)
+def test_the_rough_reach_holds_the_prediction(mode, dt):
+    bank = started(Motion(models=(mode,)))
+    for east in range(0, 400, 40):
+        step(bank, east, east**2 / 4000)
+    (rough,), (spread,) = bank.reach(np.array([dt]))
+    bank.predict(np.array([dt]))
+    (mean,), (covariance,) = bank.estimate(np.ones((1, 1)))
+    miss = (mean - rough)[[0, 3]]
+    assert miss @ np.linalg.solve(spread, miss) < 1.1
+    assert np.trace(spread) > 0.8 * (covariance[0, 0] + covariance[3, 3])
+
+
 def test_a_turn_stops_after_its_time():
     bank = started(Motion(models=(Mode(model="turn", rate_deg_s=9, lasts_s=10),)))
     bank.means[..., 4] = 10  # heading north

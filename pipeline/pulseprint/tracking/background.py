@@ -66,9 +66,9 @@ class Background:
             area = np.ptp(np.concatenate([strays, plots]), axis=0).max() ** 2
             return np.full(len(wanted), (len(strays) + 1) / scans / max(area, SMALLEST_AREA_M2))
         tree = KDTree(strays, leafsize=32, balanced_tree=False, compact_nodes=False)
-        distinct, repeats = np.unique(wanted, return_inverse=True)
-        reach = tree.query(plots[distinct], [NEIGHBOURS])[0][repeats, 0]
-        return (NEIGHBOURS - 1) / (scans * np.pi * (reach**2 + 1))
+        reach, needed = np.zeros(len(plots)), np.bincount(wanted, minlength=len(plots)) > 0
+        reach[needed] = tree.query(plots[needed], [NEIGHBOURS])[0][:, 0]
+        return (NEIGHBOURS - 1) / (scans * np.pi * (reach[wanted] ** 2 + 1))
 
     def end_scan(self, strays: FloatArray, hits: float, looks: float) -> None:
         """Learn from the plots that no track explained, and from confirmed tracks' detections."""

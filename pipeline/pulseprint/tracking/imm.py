@@ -13,6 +13,7 @@ from pulseprint.tracking.settings import Mode, Motion
 POSITION = slice(0, None, 3)  # of a state (x, vx, ax, y, vy, ay)
 VELOCITY = slice(1, None, 3)
 DEFAULT_STAY = 0.95
+SUDDEN = 0.005  # added to each mode's probability in `reach`
 KINDS = {"cv": kernels.CV, "ca": kernels.CA, "turn": kernels.TURN}
 
 
@@ -110,6 +111,16 @@ class ImmBank:
     def estimate(self, class_weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Means (tracks, 6) and covariances (tracks, 6, 6), given weights (tracks, classes)."""
         weights = np.ascontiguousarray(self.probabilities * class_weights[:, self.table.owner])
-        weights /= weights.sum(axis=1, keepdims=True)
         mean, covariance = kernels.merge_modes(self.means, self.covariances, weights)
         return mean, covariance.reshape(-1, 6, 6)
+
+    def reach(self, steps_s: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Rough means (tracks, 6) and spreads of position (tracks, 2, 2) after each track's step.
+
+        This is far quicker than `predict`, and wider, since it favours the unlikely modes so as to
+        hold the first plot of a sudden manoeuvre.
+        """
+        weights = np.sqrt(self.probabilities + SUDDEN)
+        weights /= weights.sum(axis=1, keepdims=True)
+        mean, covariance = kernels.merge_modes(self.means, self.covariances, weights)
+        return mean, kernels.coast(mean, covariance, weights, steps_s, self.table.modes)

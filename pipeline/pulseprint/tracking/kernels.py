@@ -240,6 +240,35 @@ def merge_modes(
 
 
 @_compiled
+def coast(
+    mean: FloatArray, cov: FloatArray, weights: FloatArray, steps_s: FloatArray, modes: FloatArray
+) -> FloatArray:
+    """Move merged states straight on, in place. Returns the positions' spreads (tracks, 2, 2).
+
+    These include how far the weighted `modes` could take each target from that line.
+    """
+    spreads = np.empty((len(mean), 2, 2))
+    for track in range(len(mean)):
+        state, own, dt = mean[track], cov[track], steps_s[track]
+        speed, span, astray = math.hypot(state[1], state[4]), abs(dt), 0.0
+        for j in range(len(modes)):
+            acting = min(span, modes[j, 5])
+            square = (modes[j, 2] + modes[j, 3] * speed) ** 2 * acting * span * span / 3
+            square += (speed * span * min(abs(modes[j, 1]) * acting / 2, 1.0)) ** 2
+            if modes[j, 0] == CA:
+                acceleration = state[2] ** 2 + state[5] ** 2 + own[14] + own[35]
+                square = (square * 0.15 + acceleration * span * span / 4) * span * span
+            astray += weights[track, j] * square
+        for a in range(2):
+            state[3 * a] += dt * state[3 * a + 1]
+            for b in range(2):
+                at = 18 * a + 3 * b
+                spread = own[at] + dt * (own[at + 1] + own[at + 6] + dt * own[at + 7])
+                spreads[track, a, b] = spread + astray * (a == b)
+    return spreads
+
+
+@_compiled
 def nearest_in_gate(
     centres: FloatArray,
     spreads: FloatArray,

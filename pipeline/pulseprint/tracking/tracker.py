@@ -20,7 +20,6 @@ from pulseprint.tracking.tracks import Scan, Tracks
 
 LEAST_HITS = 3
 MOST_EVIDENCE_A_PLOT = 6.0  # nats between motions, since the plot may be another's
-GATE_EVENNESS = 0.5  # so that the gate holds the first plot of a sudden manoeuvre
 PRUNING = 0.04  # a tentative track ends below this share of a new one's existence
 # A new target is probably as fast as the classes are, but may be much faster than any.
 BIRTH_SPEEDS = np.array([0.5, 3.0])  # the spread of its velocity, over the top speed
@@ -151,9 +150,9 @@ class Tracker:
     def _candidates(self, tracks: Tracks, scan: Scan) -> tuple[IntArray, IntArray]:
         """Pairs whose plot is near its track at some time during the scan."""
         first, last = scan.times.min(), scan.times.max()
-        mean, covariance = tracks.estimate(last, GATE_EVENNESS)
+        mean, spreads = tracks.bank.reach(last - tracks.time)
         half_path = mean[:, VELOCITY] * (last - first) / 2
-        spreads = covariance[:, POSITION, POSITION] + half_path[:, :, None] * half_path[:, None] / 9
+        spreads += half_path[:, :, None] * half_path[:, None] / 9
         return gate(mean[:, POSITION] - half_path, spreads, scan.plots, scan.noises)
 
     def _started(self, scan: Scan, unexplained: FloatArray, target_share: float) -> Tracks:

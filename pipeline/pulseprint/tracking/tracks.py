@@ -52,14 +52,10 @@ class Tracks:
         weights = np.exp(self.motion)
         return weights / weights.sum(axis=1, keepdims=True)
 
-    def estimate(self, time: float, evenness: float = 0.0) -> tuple[FloatArray, FloatArray]:
-        """Means (tracks, 6) and covariances (tracks, 6, 6), predicted to `time`.
-
-        An `evenness` from 0 to 1 levels the modes' probabilities, to allow for the unlikely ones.
-        """
+    def estimate(self, time: float) -> tuple[FloatArray, FloatArray]:
+        """Means (tracks, 6) and covariances (tracks, 6, 6), predicted to `time`."""
         bank = self.bank.take(np.arange(len(self)))
         bank.predict(time - self.time)
-        bank.probabilities **= 1 - evenness
         return bank.estimate(self.motion_weights())
 
     def _columns(self) -> list[Array]:
