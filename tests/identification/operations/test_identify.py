@@ -71,7 +71,7 @@ def test_an_emitter_that_changes_mode_is_one_row(library, emitter, name):
 
 
 def test_two_strangers_are_two_rows(library):
-    heard = capture(*map(Train, STRANGERS, ENROLMENT_MODES))
+    heard = capture(*map(Train, STRANGERS, UNHEARD_MODES))
     assert (
         identify_samples(library, heard.samples(), RATE).rows["emitter"].tolist() == ["unknown"] * 2
     )

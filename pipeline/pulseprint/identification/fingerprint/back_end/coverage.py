@@ -14,12 +14,13 @@ from pulseprint.identification.fingerprint.front_end.edges import EDGES
 from pulseprint.identification.fingerprint.front_end.features import CLUES
 from pulseprint.identification.fingerprint.measurements import Measurements, members
 
-# The steps past the enrolled range that earn half of the allowance.
+# The steps past the enrolled range that earn half as much as a distant one.
 MODE_STEP = 0.05
 CARRIER_STEP = 0.1
 LOG_SNR_STEP = 2.0
+LEAST_ALLOWANCE = 0.5  # for an emitter heard in several modes, whose variation is partly learned
 
-# Standard deviations of the whole allowance.
+# The standard deviations of the allowance.
 DROOP_CHANGE = 0.01
 LEVEL_CHANGE = 0.002
 EDGE_CHANGE = 0.015  # mostly ripple, which meets an edge at another phase in each mode
@@ -77,7 +78,7 @@ class Coverage:
 
 
 def _novelty(past: Conditions, reach: Conditions) -> FloatArray:
-    """Zero inside the range and one far outside it, or half as much again for a single mode."""
+    """The multiple of the allowance: zero inside the range, and most far from a single mode."""
     steps = (  # a wide range vouches for some way past its ends
         past.log_width / np.hypot(MODE_STEP, reach.log_width),
         past.sweep / np.hypot(MODE_STEP, reach.sweep),
@@ -86,4 +87,4 @@ def _novelty(past: Conditions, reach: Conditions) -> FloatArray:
         np.maximum(past.log_snr, 0) / LOG_SNR_STEP,
     )
     single_mode = 1 / (1 + (np.hypot(reach.log_width, reach.sweep) / MODE_STEP) ** 2)
-    return (1 + single_mode / 2) * (1 - 1 / (1 + np.sum(np.square(steps), axis=0)))
+    return (LEAST_ALLOWANCE + single_mode) * (1 - 1 / (1 + np.sum(np.square(steps), axis=0)))
