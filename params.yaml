@@ -110,7 +110,7 @@ methods:                    # set one to null to leave it out
   fingerprint:
     settings:
       false_rejection: 0.01 # the share of a known emitter's recordings that are called unknown
-      stranger_prior: 0.1
+      stranger_prior: 0.1   # the chance that a recording is of no enrolled emitter
       pulses_per_recording: 256
       recordings_per_emitter: 64
   # mine: {class: "models/mine.py:Mine", settings: {}}   # your own: see docs/own-method.md

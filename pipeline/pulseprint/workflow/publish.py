@@ -20,7 +20,7 @@ from pulseprint.workflow.digests import digest
 from pulseprint.workflow.headline import headline_metrics
 
 PROVENANCE = "provenance.json"
-LIBRARIES = ("pulseprint", "numpy", "scipy", "torch", "numba", "h5py", "pandas", "snakemake", "dvc")
+LIBRARIES = ("pulseprint", "numpy", "scipy", "torch", "numba", "h5py", "pandas", "snakemake")
 
 
 def _write(path: Path, content: bytes) -> None:

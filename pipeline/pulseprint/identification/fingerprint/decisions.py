@@ -26,7 +26,7 @@ class Decisions:
 
     `probabilities` suppose that the emitter is an enrolled one. `log_likelihood` is the log of the
     ratio to an arbitrary emitter's. `misfit` is near one where the best emitter explains the
-    pulses, and `refused` marks the rows where it passes the threshold.
+    pulses, and `refused` marks the rows that are called unknown.
     """
 
     names: TextArray
@@ -87,7 +87,12 @@ class Gallery:
         settings: FingerprintSettings,
         false_rejection: float | None,
     ) -> Decisions:
-        """A decision for each distinct value of `groups`, or for each pulse."""
+        """A decision for each distinct value of `groups`, or for each pulse.
+
+        A given `false_rejection` alone decides what is refused. With none, the setting does, and
+        no name is given to what is more likely a stranger than not.
+        """
+        by_default = false_rejection is None
         if false_rejection is None:
             false_rejection = settings.false_rejection
         if false_rejection != 0 and not RATES[0] <= false_rejection <= RATES[-1]:
@@ -114,6 +119,7 @@ class Gallery:
         enrolled = logsumexp(log_likelihood, axis=1) - np.log(len(self.names))
         evidence = np.maximum(evidence, -np.maximum(enrolled, 0))
         stranger = expit(logit(settings.stranger_prior) + evidence) * (false_rejection > 0)
+        refused |= by_default & (stranger > 0.5)
         probabilities = softmax(log_likelihood, axis=1)
         return Decisions(
             self.names, probabilities, log_likelihood, count, misfit, refused, stranger

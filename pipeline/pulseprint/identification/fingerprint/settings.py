@@ -8,7 +8,7 @@ from pulseprint.files.settings import Settings
 class FingerprintSettings(Settings):
     # The share of an enrolled emitter's new recordings that are called unknown.
     false_rejection: float = Field(default=0.01, ge=0, le=0.5)
-    # The prior probability of an emitter that is not enrolled. It sets no threshold.
+    # The prior probability of an emitter that is not enrolled.
     stranger_prior: float = Field(default=0.1, gt=0, lt=1)
     # Pulses of one recording that are used, evenly spread. They share a channel: more add little.
     pulses_per_recording: int = Field(default=256, ge=1, le=4096)
