@@ -10,7 +10,7 @@ from torch.nn import functional
 from benchmarks.harness import Case
 from benchmarks.lab import cell
 from benchmarks.literal import LiteralNetwork
-from pulseprint.experiments.emitters.evaluation import evaluate, draw_episodes
+from pulseprint.experiments.emitters.evaluation import draw_episodes, evaluate
 from pulseprint.experiments.emitters.settings import EvaluationSettings
 from pulseprint.files.arrays import Array
 from pulseprint.identification.method import Model
@@ -82,7 +82,7 @@ def evaluate_literal(method: RelationNet, model: Model, settings: EvaluationSett
     network = LiteralNetwork(restored(RelationNetwork(method.settings), model, method.device))
     pool, supports, queries = draw_episodes(labels, truth, settings, seed=0)
     known, test = channels_first(method, heard.take(pool)), channels_first(method, pulses)
-    answers = []
+    supports, answers = supports.reshape(len(supports), -1), []
     for support, asked in zip(
         *(torch.tensor(t, device=method.device) for t in (supports, queries)), strict=True
     ):

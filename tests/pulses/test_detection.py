@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
-from tests.pulses.signals import RATE, assert_found, chirp, described, noise, spaced, train
 
 from pulseprint.pulses import detection
 from pulseprint.pulses.extraction import extract
 from pulseprint.pulses.recording import Recording
+from tests.pulses.signals import RATE, assert_found, chirp, described, noise, spaced, train
 
 LENGTH = 1 << 17
 TIME = np.linspace(0, 1, LENGTH, dtype=np.float32)

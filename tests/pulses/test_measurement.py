@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.signal.windows import tukey
+
 from tests.pulses.signals import RATE, chirp, described, noise, spaced, train
 
 BARKER = np.repeat([1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1], 20)

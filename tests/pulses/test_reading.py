@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 import sigmf
 from scipy.io import savemat, wavfile
-from tests.pulses.signals import RATE, assert_found, chirp, noise, train
 
 from pulseprint.files.errors import InputError
 from pulseprint.pulses.annotating import copy_names, write_annotated
 from pulseprint.pulses.extraction import extract
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.reading import open_recording
+from tests.pulses.signals import RATE, assert_found, chirp, noise, train
 
 STARTS, WIDTH = [500, 2100, 4000], 150
 SIGNAL = (noise(6000) + train(6000, STARTS, chirp(WIDTH, 0.2, 0.1), 25)) / 32

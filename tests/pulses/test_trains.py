@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from tests.pulses.signals import RATE, chirp, described, noise, train
 
 from pulseprint.pulses.collisions import resolve
 from pulseprint.pulses.extraction import extract
 from pulseprint.pulses.recording import Recording
 from pulseprint.pulses.timing import are_independent, fill_each_other
 from pulseprint.pulses.trains import separate, signal_report
+from tests.pulses.signals import RATE, chirp, described, noise, train
 
 LENGTH = 150_000
 

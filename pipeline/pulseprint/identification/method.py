@@ -19,8 +19,9 @@ class Method(Protocol):
       of the samples.
     - `episodic = True` asks for a new library in each test episode, enrolled from that episode's
       few support pulses. Other methods enrol once, from all training and validation pulses.
-    - `embed(model, pulses) -> array`, a row a pulse, is computed once ahead of all episodes, and
-      handed back in the same way as `features`.
+    - `score_episodes(model, heard, supports, pulses, queries)` answers all those episodes at once.
+      `supports`, of shape (episodes, emitters, shots), indexes `heard`, and `queries`, of shape
+      (episodes, n), indexes `pulses`. It returns scores of shape (episodes, n, emitters).
     """
 
     def train(self, pulses: Pulses, labels: Labels) -> Model:

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.classes import split_case
 from scipy.special import softmax
 from scipy.stats import norm
 from typer.testing import CliRunner
 
+from benchmarks.classes import split_case
 from pulseprint.cli.main import app
 from pulseprint.files.errors import InputError
 from pulseprint.files.tables import write_table

@@ -4,6 +4,8 @@ import torch
 
 from benchmarks.literal import LiteralNetwork, literal_names
 from benchmarks.networks import channels_first, train_literal, train_ours
+from pulseprint.experiments.emitters.evaluation import draw_episodes
+from pulseprint.experiments.emitters.settings import EvaluationSettings
 from pulseprint.identification.networks import training
 from pulseprint.identification.networks.cnn import Cnn
 from pulseprint.identification.networks.relation import RelationNet, RelationNetwork
@@ -79,6 +81,23 @@ def test_a_score_depends_on_neither_batch_gain_nor_carrier_phase(trained):
     alone = Pulses.from_cuts([pulses[7] * 30j], pulses.sample_rate_hz)
     expected = method.score(library, pulses)[7:8]
     np.testing.assert_allclose(method.score(library, alone), expected, atol=0.03)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("shots", [1, 20])
+def test_scoring_all_episodes_at_once_equals_enrolling_in_each(device, shots):
+    known, (pulses, truth) = small_cell("f")
+    method = RelationNet(episodes=3, window=512, device=device)
+    model = method.train(*known)
+    pool, supports, queries = draw_episodes(
+        known[1], truth, EvaluationSettings(episodes=12 // min(shots, 6), shots=shots), seed=0
+    )
+    heard, labels = known[0].take(pool), known[1].take(pool)
+    scores = method.score_episodes(model, heard, supports, pulses, queries)
+    for support, asked, at_once in zip(supports, queries, scores, strict=True):
+        library = method.enroll(model, heard.take(support.ravel()), labels.take(support.ravel()))
+        alone = method.score(library, pulses.take(asked))
+        np.testing.assert_allclose(at_once, alone, atol=1e-5 if device == "cpu" else 1e-3)
 
 
 def test_a_run_that_learns_nothing_is_reported_as_collapsed():

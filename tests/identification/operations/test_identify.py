@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
-from tests.pulses.signals import chirp, noise, spaced, train
 
 from pulseprint.files.errors import InputError
 from pulseprint.identification.fingerprint.entries import Entry
@@ -16,6 +15,7 @@ from pulseprint.simulation.field.capture import Capture, Train
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.emitters import draw_emitters
 from pulseprint.simulation.field.modes import ENROLMENT_MODES, UNHEARD_MODES
+from tests.pulses.signals import chirp, noise, spaced, train
 
 RATE = 100e6
 RADARS = draw_emitters(100, 6)

@@ -9,7 +9,7 @@ from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.episodes import balanced_batches
 from pulseprint.identification.method import Method, Model
 from pulseprint.pulses.batch import Labels, Pulses
-from pulseprint.pulses.shards import described, standing_alone
+from pulseprint.pulses.shards import standing_alone
 
 SUPPORT_POOL = 100  # reference pulses of each emitter that test episodes draw on
 
@@ -19,16 +19,15 @@ def one_vote_each(scores: FloatArray) -> IntArray:
     return np.eye(scores.shape[1], dtype=np.int32)[scores.argmax(1)]
 
 
-def _scores(method: Method, library: Any, pulses: Pulses, emitters: int) -> FloatArray:
-    scores = np.asarray(method.score(library, standing_alone(pulses)), float)
-    name = type(method).__name__
-    if scores.shape != (len(pulses), emitters):
+def _checked(method: Method, scores: Any, shape: tuple[int, ...]) -> FloatArray:
+    scores, name = np.asarray(scores, float), type(method).__name__
+    if scores.shape != shape:
         raise ValueError(
-            f"{name}.score gave shape {scores.shape}, but ({len(pulses)}, {emitters}) is expected: "
+            f"{name} gave scores of shape {scores.shape}, but {shape} is expected: "
             "a row for each pulse and a column for each emitter"
         )
     if np.isnan(scores).any():
-        raise ValueError(f"{name}.score gave NaN")
+        raise ValueError(f"{name} gave scores that are NaN")
     return scores
 
 
@@ -39,10 +38,10 @@ def draw_episodes(
     rng, size = np.random.default_rng(seed), (settings.episodes, settings.shots)
     pool = np.unique(balanced_batches(rng, known, known.reference, 1, SUPPORT_POOL))
     supports, queries = (
-        balanced_batches(rng, labels, np.ones(len(labels), bool), *size).reshape(size[0], -1)
+        balanced_batches(rng, labels, np.ones(len(labels), bool), *size)
         for labels in (known.take(pool), test)
     )
-    return pool, supports, rng.permuted(queries, axis=1)
+    return pool, supports, rng.permuted(queries.reshape(size[0], -1), axis=1)
 
 
 def evaluate(
@@ -60,20 +59,24 @@ def evaluate(
     """
     (heard, labels), (pulses, truth) = known, test
     emitters = len(labels.names)
-    votes = np.zeros((len(pulses), emitters), np.int32)
+    order = np.random.default_rng(seed).permutation(len(pulses))
+    place = np.argsort(order)
+    pulses = standing_alone(pulses.take(order))
     if not getattr(method, "episodic", False):
-        order = np.random.default_rng(seed).permutation(len(pulses))
-        library = method.enroll(model, heard, labels)
-        votes[order] = one_vote_each(_scores(method, library, pulses.take(order), emitters))
-        return votes
+        scores = method.score(method.enroll(model, heard, labels), pulses)
+        return one_vote_each(_checked(method, scores, (len(pulses), emitters)))[place]
 
     pool, supports, queries = draw_episodes(labels, truth, settings, seed)
     heard, labels = heard.take(pool), labels.take(pool)
-    if embed := getattr(method, "embed", None):
-        heard = described(heard, embed(model, heard))
-        pulses = described(pulses, embed(model, standing_alone(pulses)))
-    for support, asked in zip(supports, queries, strict=True):
-        library = method.enroll(model, heard.take(support), labels.take(support))
-        scores = _scores(method, library, pulses.take(asked), emitters)
-        np.add.at(votes, (asked, scores.argmax(1)), 1)
+    if at_once := getattr(method, "score_episodes", None):
+        scores = at_once(model, heard, supports, pulses, place[queries])
+    else:
+        libraries = (
+            method.enroll(model, heard.take(support), labels.take(support))
+            for support in supports.reshape(len(supports), -1)
+        )
+        episodes = zip(libraries, place[queries], strict=True)
+        scores = np.array([method.score(library, pulses.take(few)) for library, few in episodes])
+    votes = np.zeros((len(pulses), emitters), np.int32)
+    np.add.at(votes, (queries, _checked(method, scores, (*queries.shape, emitters)).argmax(2)), 1)
     return votes

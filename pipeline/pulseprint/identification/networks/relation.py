@@ -21,6 +21,7 @@ from pulseprint.identification.networks.layers import (
     pool_relu,
 )
 from pulseprint.identification.networks.runtime import (
+    batch_size,
     choose_device,
     in_batches,
     network_input,
@@ -38,6 +39,7 @@ from pulseprint.pulses.batch import Labels, Pulses
 HIDDEN_UNITS = 8
 LEAK = 0.1
 VALIDATION_SHOTS = 8
+SUPPORT, QUERY = 0, 1
 
 
 class RelationNetwork(EpisodicNetwork):
@@ -57,17 +59,17 @@ class RelationNetwork(EpisodicNetwork):
         if not settings.as_published:
             nn.init.constant_(self.output.bias, -log(settings.ways - 1))
 
-    def embed(self, windows: Tensor) -> Tensor:
-        """Shape (pulses, 2, length, 32): each pulse's half of a pair, as support and as query."""
+    def halves(self, windows: Tensor, role: int) -> Tensor:
+        """Each pulse's half of a pair, in the role of `SUPPORT` or `QUERY`. For evaluation."""
         maps = self.extractor(windows)
-        return torch.stack(self.pair_block.halves(maps, maps), dim=1)
+        none = maps[:0]
+        return self.pair_block.halves(*((maps, none) if role == SUPPORT else (none, maps)))[role]
 
     def relate(self, classes: Tensor, queries: Tensor) -> Tensor:
-        """Shape (queries, classes): logits of the relation score, from the halves of each pair."""
-        pairs = pool_relu(queries[:, None] + classes).flatten(0, 1)
-        hidden = self.hidden(pool_relu(self.block(pairs)).flatten(1))
-        logits = self.output(functional.leaky_relu(hidden, self.leak))
-        return logits.view(len(queries), len(classes))
+        """Shape (..., queries, classes): logits of the relation score, from the pairs' halves."""
+        pairs = pool_relu(queries.unsqueeze(-3) + classes.unsqueeze(-4))
+        hidden = self.hidden(pool_relu(self.block(pairs.flatten(0, -3))).flatten(1))
+        return self.output(functional.leaky_relu(hidden, self.leak)).view(pairs.shape[:-2])
 
     def forward(self, episode: Tensor) -> Tensor:
         """Relation scores, (ways × shots, ways), of an episode of shape (2, ways, shots, ...)."""
@@ -101,7 +103,6 @@ class RelationNet:
     def __init__(self, **settings: Any) -> None:
         self.settings = RelationSettings(**settings)
         self.device = choose_device(self.settings.device)
-        self._loaded: tuple[Model, RelationNetwork] | None = None
 
     def episodes(self, pulses: Pulses, labels: Labels) -> IntArray:
         """The training episodes, followed by those for fine-tuning."""
@@ -130,41 +131,56 @@ class RelationNet:
         codes = labels.codes[queries]
 
         def validate() -> float:
-            halves = in_batches(network.embed, support)[:, 0]
+            halves = _halves(network, support, SUPPORT)
             classes = halves.unflatten(0, (-1, VALIDATION_SHOTS)).mean(1)
             return balanced_accuracy(_scores(network, classes, windows[queries]), codes)
 
         return trainer.fit(validate, self.checkpoint)
 
-    def embed(self, model: Model, pulses: Pulses) -> FloatArray:
-        windows = network_input(pulses, self.settings, self.device)
-        return in_batches(self._network(model).embed, windows).cpu().numpy()
-
     def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> Support:
-        halves = self.embed(model, pulses) if pulses.features is None else pulses.features
-        members = (labels.names[:, None] == labels.emitter).astype(np.float32)
-        means = members / members.sum(1, keepdims=True) @ halves[:, 0].reshape(len(labels), -1)
-        classes = torch.from_numpy(means).view(-1, *halves.shape[2:]).to(self.device)
-        return Support(self._network(model), classes)
+        network = restored(RelationNetwork(self.settings), model, self.device)
+        halves = _halves(network, network_input(pulses, self.settings, self.device), SUPPORT)
+        classes = [halves[np.flatnonzero(labels.emitter == name)].mean(0) for name in labels.names]
+        return Support(network, torch.stack(classes))
 
     def score(self, library: Support, pulses: Pulses) -> FloatArray:
         """Logits of the relation scores."""
-        network, classes = library.network, library.classes
-        if pulses.features is None:
-            windows = network_input(pulses, self.settings, self.device)
-            return _scores(network, classes, windows).cpu().numpy()
-        halves = torch.from_numpy(pulses.features[:, 1]).to(self.device)
-        scores = in_batches(lambda few: network.relate(classes, few), halves, len(classes))
+        windows = network_input(pulses, self.settings, self.device)
+        return _scores(library.network, library.classes, windows).cpu().numpy()
+
+    @torch.inference_mode()
+    def score_episodes(
+        self, model: Model, heard: Pulses, supports: IntArray, pulses: Pulses, queries: IntArray
+    ) -> FloatArray:
+        """Each pulse passes the extractor once, and episodes are put together on the device."""
+        network = restored(RelationNetwork(self.settings), model, self.device)
+        known, asked = (
+            _halves(network, network_input(each, self.settings, self.device), role)
+            for each, role in ((heard, SUPPORT), (pulses, QUERY))
+        )
+        support, query = (torch.tensor(t, device=self.device) for t in (supports, queries))
+        scores = known.new_empty((*query.shape, support.shape[1]))
+        # Whole episodes at a time where several fit in a batch, and otherwise parts of one.
+        fitting = batch_size(known, known.shape[1] * support.shape[1])
+        episodes, width = max(fitting // query.shape[1], 1), min(fitting, query.shape[1])
+        for first in range(0, len(query), episodes):
+            rows = slice(first, first + episodes)
+            bags = support[rows].flatten(0, 1)
+            classes = functional.embedding_bag(bags, known.flatten(1), mode="mean")
+            classes = classes.view(-1, support.shape[1], *known.shape[1:])
+            for start in range(0, query.shape[1], width):
+                part = rows, slice(start, start + width)
+                few = functional.embedding(query[part], asked.flatten(1))
+                scores[part] = network.relate(classes, few.unflatten(2, asked.shape[1:]))
         return scores.cpu().numpy()
 
-    def _network(self, model: Model) -> RelationNetwork:
-        if self._loaded is None or self._loaded[0] is not model:
-            self._loaded = model, restored(RelationNetwork(self.settings), model, self.device)
-        return self._loaded[1]
+
+def _halves(network: RelationNetwork, windows: Tensor, role: int) -> Tensor:
+    return in_batches(lambda few: network.halves(few, role), windows)
 
 
 def _scores(network: RelationNetwork, classes: Tensor, windows: Tensor) -> Tensor:
     def score(few: Tensor) -> Tensor:
-        return network.relate(classes, network.embed(few)[:, 1])
+        return network.relate(classes, network.halves(few, QUERY))
 
     return in_batches(score, windows, -(-len(classes) // 4))

@@ -51,11 +51,15 @@ def network_input(pulses: Pulses, settings: NetworkSettings, device: torch.devic
     return in_batches(channels, windows.to(device))
 
 
+def batch_size(like: Tensor, samples_each: int) -> int:
+    """How many items of that size to work on at once, on the device of `like`."""
+    return max((GPU_BATCH_SAMPLES if like.is_cuda else CPU_BATCH_SAMPLES) // samples_each, 1)
+
+
 @torch.no_grad()
 def in_batches(function: Callable[[Tensor], Tensor], windows: Tensor, copies: int = 1) -> Tensor:
     """Apply `function`, which makes about `copies` maps of each window, to a few at a time."""
-    samples = GPU_BATCH_SAMPLES if windows.is_cuda else CPU_BATCH_SAMPLES
-    size = max(samples // (windows.shape[1] * copies), 1)
+    size = batch_size(windows, windows.shape[1] * copies)
     first = function(windows[:size])
     results = first.new_empty((len(windows), *first.shape[1:]))
     results[:size] = first
