@@ -15,7 +15,7 @@ studies: $(READY)
 	.venv/bin/snakemake --cores $(CORES) studies
 
 test: lint
-	.venv/bin/pytest -n auto --dist worksteal
+	.venv/bin/pytest -n auto --dist loadfile
 
 lint: $(READY)
 	.venv/bin/ruff check .
