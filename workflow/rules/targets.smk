@@ -2,11 +2,11 @@
 
 
 rule studies:
+    """The experiments that go beyond the papers."""
     input:
         plan.tables("studies"),
     log:
         plan.work / "logs/studies.log",
-    """The experiments that go beyond the papers."""
     localrule: True
     params:
         spec=plan.work / "logs/studies.json",
