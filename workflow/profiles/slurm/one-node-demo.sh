@@ -49,6 +49,11 @@ slurmctld
 slurmd -N "$node"
 timeout 60 bash -c 'until sinfo --noheader --format %t | grep -qx idle; do sleep 1; done'
 
+# Snakemake clears the SLURM_ variables before it calls srun in a job.
+printf '#!/bin/sh\nSLURM_CONF=%q exec %q "$@"\n' "$SLURM_CONF" "$(command -v srun)" >"$state/srun"
+chmod +x "$state/srun"
+export PATH="$state:$PATH"
+
 # This cluster has no GPU, and no accounting database for sacct to ask.
 snakemake all --profile workflow/profiles/slurm --configfile workflow/presets/demo.yaml \
   --set-resources train_network:gpu=0 test_network:gpu=0 \
