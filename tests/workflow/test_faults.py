@@ -8,28 +8,25 @@ import time
 ALL = "snakemake --cores 1 all"
 
 
-def start_and_wait_for(project, log):
-    """Start the workflow, and return once a job has opened a log that matches."""
-    process = project.start(f"{ALL} >run.log 2>&1", start_new_session=True)
-    while not any(project.path.glob(f"results/work/logs/{log}.log")):
+def start_and_wait_for(project, target):
+    """Start the workflow, and return once one of the target's own jobs has opened its log."""
+    process = project.start(f"snakemake --cores 1 {target} >run.log 2>&1", start_new_session=True)
+    log = "all.log" if target == "all" else f"{target}/*.log"
+    while not any(project.path.glob(f"results/work/logs/{log}")):
         assert process.poll() is None, (project.path / "run.log").read_text()
         time.sleep(0.01)
     return process
 
 
 def test_a_kill_in_each_stage_on_one_core_still_gives_the_same_bytes(fresh, finished):
-    for stage in ("simulate/*", "features/*", "train/*", "evaluate/*", "fusion/*", "all"):
-        if stage == "fusion/*":  # the scheduler may have run these at any time before
-            shutil.rmtree(fresh.path / "results/work/fusion", ignore_errors=True)
-        for log in fresh.path.glob(f"results/work/logs/{stage}.log"):
-            log.unlink()
-        process = start_and_wait_for(fresh, stage)
-        if stage == "simulate/*":
+    for target in ("simulate", "features", "train", "evaluate", "fusion", "all"):
+        process = start_and_wait_for(fresh, target)
+        if target == "simulate":
             os.killpg(process.pid, signal.SIGSTOP)
             assert "--unlock" in fresh.run(ALL, fails=True)  # a second run, while the first lives
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
-        shutil.rmtree(fresh.path / ".snakemake")
+        shutil.rmtree(fresh.path / ".snakemake", ignore_errors=True)
     fresh.run(ALL)
     assert fresh.artifacts() == finished.artifacts()
     assert fresh.tables() == finished.tables()

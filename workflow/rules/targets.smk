@@ -17,8 +17,10 @@ rule studies:
 rule prune:
     """Delete the artifacts that today's parameters do not name."""
     localrule: True
-    run:
-        plan.prune()
+    params:
+        work=plan.work,
+    shell:
+        "{sys.executable:q} -m pulseprint.workflow.prune {params.work:q}"
 
 
 rule sources:

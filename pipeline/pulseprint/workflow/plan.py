@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,6 @@ from pulseprint.workflow.params import PARAMS, load_params
 from pulseprint.workflow.settings import Params
 
 PUBLISHER = "pulseprint.workflow.publish"
-CURRENT = "current.txt"
 
 
 class Plan:
@@ -91,15 +89,6 @@ class Plan:
             for path, text in files.items():
                 if not path.is_file() or path.read_bytes() != text.encode():
                     write_text(path, text)
-
-    def prune(self) -> None:
-        """Delete the artifacts, checkpoints and logs that today's parameters do not name."""
-        kept = {CURRENT} | {output.name for output in self.jobs.by_output}
-        folders = [*STAGES, "checkpoints", *(f"logs/{stage}" for stage in STAGES)]
-        for path in (path for folder in folders for path in (self.work / folder).glob("*")):
-            if path.name.removesuffix(".log").removesuffix(".json") not in kept and path.is_file():
-                path.unlink()
-        shutil.rmtree(self.work / "report", ignore_errors=True)
 
     def _stage(self, stage: str) -> list[Job]:
         return [job for job in self.jobs.by_output.values() if job.stage == stage]
