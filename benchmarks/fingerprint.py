@@ -16,8 +16,9 @@ from benchmarks.literal import LiteralNetwork
 from pulseprint.experiments.emitters.simulated import simulate_shard
 from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.fingerprint.method import Fingerprint
+from pulseprint.identification.networks.inputs import network_input
 from pulseprint.identification.networks.relation import RelationNet, RelationNetwork
-from pulseprint.identification.networks.runtime import network_input, restored
+from pulseprint.identification.networks.runtime import restored
 from pulseprint.pulses.batch import Pulses
 from pulseprint.simulation.lab.settings import SimulationSettings
 

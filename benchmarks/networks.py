@@ -14,8 +14,9 @@ from pulseprint.experiments.emitters.evaluation import draw_episodes, evaluate
 from pulseprint.experiments.emitters.settings import EvaluationSettings
 from pulseprint.files.arrays import Array
 from pulseprint.identification.method import Model
+from pulseprint.identification.networks.inputs import network_input
 from pulseprint.identification.networks.relation import RelationNet, RelationNetwork
-from pulseprint.identification.networks.runtime import network_input, restored
+from pulseprint.identification.networks.runtime import restored
 from pulseprint.identification.networks.training import Trainer, learning_rates
 from pulseprint.pulses.batch import Pulses
 

@@ -12,13 +12,9 @@ from torch.nn import functional
 from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.episodes import balanced_batches
 from pulseprint.identification.method import Model
+from pulseprint.identification.networks.inputs import network_input
 from pulseprint.identification.networks.layers import FeatureExtractor, dense
-from pulseprint.identification.networks.runtime import (
-    choose_device,
-    in_batches,
-    network_input,
-    restored,
-)
+from pulseprint.identification.networks.runtime import choose_device, in_batches, restored
 from pulseprint.identification.networks.settings import CnnSettings
 from pulseprint.identification.networks.training import (
     EpisodicNetwork,
@@ -40,14 +36,17 @@ class Classifier(EpisodicNetwork):
         self.hidden = dense(settings.length // 4, HIDDEN_UNITS, not settings.as_published)
         self.output = nn.Linear(HIDDEN_UNITS, emitters)
 
-    def forward(self, windows: Tensor) -> Tensor:
-        return self.output(self.hidden(self.extractor(windows).flatten(1)).relu())
+    def head(self, maps: Tensor) -> Tensor:
+        return self.output(self.hidden(maps.flatten(1).to(self.hidden.weight.dtype)).relu())
+
+    def scores(self, windows: Tensor) -> Tensor:
+        return in_batches(lambda few: self.head(self.extractor.extract(few)), windows)
 
     def loss(self, episode: Tensor) -> Tensor:
         """Cross-entropy of a batch of shape (emitters, pulses, ...)."""
         emitters, count = episode.shape[:2]
         truth = torch.arange(emitters * count, device=episode.device) // count
-        return functional.cross_entropy(self(episode.flatten(0, 1)), truth)
+        return functional.cross_entropy(self.head(self.extractor(episode.flatten(0, 1))), truth)
 
     def guessing_loss(self, shape: tuple[int, ...]) -> float:
         return log(shape[0])
@@ -77,7 +76,7 @@ class Cnn:
         queries = validation_pulses(labels)
         codes = labels.codes[queries]
         model = Trainer(network, windows, batches, settings).fit(
-            lambda: balanced_accuracy(in_batches(network, windows[queries]), codes), self.checkpoint
+            lambda: balanced_accuracy(network.scores(windows[queries]), codes), self.checkpoint
         )
         return model | {"names": labels.names}
 
@@ -89,4 +88,4 @@ class Cnn:
     def score(self, library: Classifier, pulses: Pulses) -> FloatArray:
         """Logits of the class probabilities."""
         windows = network_input(pulses, self.settings, self.device)
-        return in_batches(library, windows).cpu().numpy()
+        return library.scores(windows).cpu().numpy()

@@ -4,10 +4,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.files.store import read_arrays, write_arrays
@@ -17,6 +19,15 @@ from pulseprint.identification.networks.runtime import from_arrays, replayed, to
 from pulseprint.identification.networks.settings import NetworkSettings
 from pulseprint.pulses.batch import Labels
 
+ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}  # PyTorch's defaults
+CURRENT = "current/"
 PUBLISHED_LEARNING_RATE = 0.01
 DENSE_RATE_SHARE = 0.02
 WARM_UP_EPISODES = 50
@@ -79,44 +90,49 @@ class Trainer:
         self.losses = torch.zeros(len(episodes), device=device)
         self.cursor = torch.zeros(1, dtype=torch.long, device=device)
         self.rate = torch.zeros(2, device=device)
-        groups = zip(parameter_groups(network), self.rate, strict=True)
-        self.optimiser = torch.optim.Adam(
-            [{"params": parameters, "lr": rate} for parameters, rate in groups],
-            fused=True,
-            capturable=windows.is_cuda,
-        )
+        # Adam's two moments and its count of steps, for each parameter. The optimiser's class
+        # would hold them, but importing all it needs takes as long as a hundred steps.
+        self.adam = {
+            parameter: (
+                torch.zeros_like(parameter),
+                torch.zeros_like(parameter),
+                torch.zeros((), device=device),
+            )
+            for parameter in network.parameters()
+        }
         self._advance = replayed(self._step, device)
 
     def _step(self) -> None:
         episode = self.windows[self.episodes[self.cursor][0]]
         self.rate.copy_(self.rates[self.cursor][0])
-        self.optimiser.zero_grad()
-        with torch.autocast("cuda", torch.bfloat16, enabled=episode.is_cuda, cache_enabled=False):
-            loss = self.network.loss(episode)
+        self.network.zero_grad()
+        loss = self.network.loss(episode)
         loss.backward()
-        self.optimiser.step()
+        for group, rate in zip(parameter_groups(self.network), self.rate, strict=True):
+            means, squares, steps = map(list, zip(*map(self.adam.__getitem__, group), strict=True))
+            gradients: list[Any] = [parameter.grad for parameter in group]
+            adam(group, gradients, means, squares, [], steps, fused=True, lr=rate, **ADAM)
         self.losses.index_copy_(0, self.cursor, loss.detach()[None])
         self.cursor += 1
 
     def run_to(self, stop: int) -> None:
-        self.network.train()
         for _ in range(int(self.cursor), stop):
             self._advance()
-        self.network.eval()
+
+    def _tensors(self) -> dict[str, Tensor]:
+        """All that training changes."""
+        tensors = self.network.state_dict() | {"cursor": self.cursor, "losses": self.losses}
+        for name, parameter in self.network.named_parameters():
+            tensors |= {f"{name}.adam{at}": each for at, each in enumerate(self.adam[parameter])}
+        return tensors
 
     def state(self) -> Model:
-        state = to_arrays(self.network.state_dict(), "current/")
-        for name, parameter in self.network.named_parameters():
-            state |= to_arrays(self.optimiser.state[parameter], f"adam/{name}/")
-        return state | to_arrays({"cursor": self.cursor, "losses": self.losses}, "progress/")
+        return to_arrays(self._tensors(), CURRENT)
 
     def resume(self, state: Model) -> None:
-        self.network.load_state_dict(from_arrays(state, "current/"))
-        for name, parameter in self.network.named_parameters():
-            moments = from_arrays(state, f"adam/{name}/").items()
-            self.optimiser.state[parameter] = {key: m.to(parameter.device) for key, m in moments}
-        for name, tensor in from_arrays(state, "progress/").items():
-            getattr(self, name).copy_(tensor)
+        saved = from_arrays(state, CURRENT)
+        for name, tensor in self._tensors().items():
+            tensor.copy_(saved[name])
 
     def fit(self, validate: Callable[[], float], checkpoint: Path | None) -> Model:
         """Train, and return the weights that validated best, with the learning curve.

@@ -1,0 +1,82 @@
+"""Chooses the kernels for a tensor, and ties the hand-written gradients into autograd."""
+
+from functools import cache
+from subprocess import CalledProcessError
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from pulseprint.identification.networks.kernels import plain
+from pulseprint.identification.networks.kernels.interface import Inference, Norm, Training
+
+
+@cache
+def _gpu_kernels() -> Training | None:
+    """Triton needs a card with bfloat16, and a C compiler for its launcher."""
+    try:
+        from pulseprint.identification.networks.kernels import gpu
+
+        return gpu if gpu.supported() else None
+    except (ImportError, RuntimeError, CalledProcessError):
+        return None
+
+
+def _cpu_kernels(maps: Tensor) -> Any:
+    if not (maps.is_cpu and maps.dtype == torch.float32):
+        return None
+    from pulseprint.identification.networks.kernels import cpu
+
+    return cpu
+
+
+def _training(maps: Tensor) -> Training | None:
+    return _gpu_kernels() if maps.is_cuda and maps.dtype != torch.float64 else _cpu_kernels(maps)
+
+
+def inference(maps: Tensor) -> Inference:
+    return _cpu_kernels(maps) or plain
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, kernels: Training, maps: Tensor, weight: Tensor) -> Tensor:
+        ctx.kernels = kernels
+        ctx.save_for_backward(maps, weight)
+        return kernels.convolve(maps, weight)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *ctx.kernels.convolve_back(*ctx.saved_tensors, gradient.contiguous())
+
+
+class _Activate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, kernels: Training, pooled: bool, maps: Tensor, *norm: Tensor) -> Tensor:
+        ctx.kernels, ctx.pooled = kernels, pooled
+        out, terms = kernels.activate(maps, Norm(*norm), pooled)
+        ctx.save_for_backward(maps, terms)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        gradients = ctx.kernels.activate_back(*ctx.saved_tensors, ctx.pooled, gradient.contiguous())
+        return None, None, *gradients, None, None
+
+
+def convolve(maps: Tensor, weight: Tensor) -> Tensor:
+    """A width-3 convolution that keeps the length."""
+    needs_input_gradient = maps.requires_grad and maps.shape[2] == 2
+    if not needs_input_gradient and (kernels := _training(maps)):
+        return _Convolve.apply(kernels, maps.contiguous(), weight)
+    return plain.convolve(maps, weight)
+
+
+def activate(maps: Tensor, norm: Norm, pooled: bool) -> Tensor:
+    """Batch norm on the batch's own statistics, ReLU, and perhaps max-pooling by two."""
+    if kernels := _training(maps):
+        return _Activate.apply(kernels, pooled, maps.contiguous(), *norm)
+    return plain.activate(maps, norm, pooled)
