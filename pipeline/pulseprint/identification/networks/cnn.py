@@ -13,7 +13,7 @@ from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.episodes import balanced_batches
 from pulseprint.identification.method import Model
 from pulseprint.identification.networks.inputs import network_input
-from pulseprint.identification.networks.layers import FeatureExtractor, dense
+from pulseprint.identification.networks.layers import Dense, FeatureExtractor
 from pulseprint.identification.networks.runtime import choose_device, in_batches, restored
 from pulseprint.identification.networks.settings import CnnSettings
 from pulseprint.identification.networks.training import (
@@ -33,11 +33,11 @@ class Classifier(EpisodicNetwork):
     def __init__(self, settings: CnnSettings, emitters: int) -> None:
         super().__init__()
         self.extractor = FeatureExtractor()
-        self.hidden = dense(settings.length // 4, HIDDEN_UNITS, not settings.as_published)
+        self.hidden = Dense(settings.length // 4, HIDDEN_UNITS, not settings.as_published)
         self.output = nn.Linear(HIDDEN_UNITS, emitters)
 
     def head(self, maps: Tensor) -> Tensor:
-        return self.output(self.hidden(maps.flatten(1).to(self.hidden.weight.dtype)).relu())
+        return self.output(self.hidden(maps).relu())
 
     def scores(self, windows: Tensor) -> Tensor:
         return in_batches(lambda few: self.head(self.extractor.extract(few)), windows)

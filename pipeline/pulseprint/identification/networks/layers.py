@@ -6,6 +6,7 @@ one is used through `folded`, so that no pulse informs another.
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pulseprint.identification.networks.kernels.dispatch import activate, convolve, inference
 from pulseprint.identification.networks.kernels.interface import EPSILON, FILTERS, Folded, Norm
@@ -63,18 +64,23 @@ class PairBlock(Block):
         return Folded(first, shift, rectified=False), Folded(second, 0 * shift, rectified=False)
 
 
-def dense(length: int, units: int, averaging: bool) -> nn.Linear:
-    """The first fully connected layer, on flattened feature maps of that length.
+class Dense(nn.Linear):
+    """The first fully connected layer, on feature maps of that length.
 
     With `averaging`, each unit starts as a contrast of channels averaged along the pulse. What
     tells emitters apart is faint at any one place, and random weights bury it in noise.
     """
-    layer = nn.Linear(length * FILTERS, units)
-    if averaging:
-        contrast = torch.randn(units, FILTERS)
-        contrast -= contrast.mean(1, keepdim=True)
-        layer.weight.data = contrast.repeat(1, length) * (AVERAGING_GAIN / FILTERS**0.5 / length)
-    return layer
+
+    def __init__(self, length: int, units: int, averaging: bool) -> None:
+        super().__init__(length * FILTERS, units)
+        if averaging:
+            contrast = torch.randn(units, FILTERS)
+            contrast -= contrast.mean(1, keepdim=True)
+            self.weight.data = contrast.repeat(1, length) * (AVERAGING_GAIN / FILTERS**0.5 / length)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        """The product is in the maps' precision, and the result in the weights'."""
+        return functional.linear(maps.flatten(1), self.weight.to(maps.dtype)) + self.bias
 
 
 class FeatureExtractor(nn.Module):

@@ -15,7 +15,7 @@ from pulseprint.identification.episodes import balanced_batches, relation_episod
 from pulseprint.identification.method import Model
 from pulseprint.identification.networks.inputs import network_input
 from pulseprint.identification.networks.kernels.dispatch import inference
-from pulseprint.identification.networks.layers import Block, FeatureExtractor, PairBlock, dense
+from pulseprint.identification.networks.layers import Block, Dense, FeatureExtractor, PairBlock
 from pulseprint.identification.networks.runtime import choose_device, in_batches, restored
 from pulseprint.identification.networks.settings import RelationSettings
 from pulseprint.identification.networks.training import (
@@ -45,7 +45,7 @@ class RelationNetwork(EpisodicNetwork):
         super().__init__()
         self.extractor = FeatureExtractor()
         self.pair_block, self.block = PairBlock(), Block(pooled=True)
-        self.hidden = dense(settings.length // 16, HIDDEN_UNITS, not settings.as_published)
+        self.hidden = Dense(settings.length // 16, HIDDEN_UNITS, not settings.as_published)
         self.output = nn.Linear(HIDDEN_UNITS, 1)
         self.register_buffer("matches", torch.eye(settings.ways), persistent=False)
         self.leak = 0.0 if settings.as_published else LEAK
@@ -59,8 +59,8 @@ class RelationNetwork(EpisodicNetwork):
         """Relation scores, (ways × shots, ways), of an episode of shape (2, ways, shots, ...)."""
         support, queries = self.extractor(episode.flatten(0, 2)).chunk(2)
         classes = support.unflatten(0, episode.shape[1:3]).mean(1)
-        maps = self.block(self.pair_block.pair(classes, queries)).to(episode.dtype)
-        return self.logits(self.hidden(maps.flatten(1))).sigmoid().view(len(queries), -1)
+        maps = self.block(self.pair_block.pair(classes, queries))
+        return self.logits(self.hidden(maps)).sigmoid().view(len(queries), -1)
 
     def loss(self, episode: Tensor) -> Tensor:
         """The paper's equation 2, as a mean."""

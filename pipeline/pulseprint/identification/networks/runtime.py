@@ -1,6 +1,7 @@
 """Getting weights on and off the device, and running a step there quickly."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +14,6 @@ from pulseprint.identification.method import Model
 Network = TypeVar("Network", bound=nn.Module)
 
 WEIGHTS = "weights/"
-WARM_UP_CALLS = 3
 CPU_BATCH_SAMPLES, GPU_BATCH_SAMPLES = 2**18, 2**21
 
 
@@ -60,23 +60,44 @@ def restored(network: Network, model: Model, device: torch.device) -> Network:
 
 
 def replayed(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """On a GPU, `step` is recorded as a CUDA graph after a few calls, and replayed from then on."""
+    """On a GPU, `step` runs once, is then recorded as a CUDA graph, and replays from then on."""
     if device.type != "cuda":
         return step
-    graph, stream, calls = torch.cuda.CUDAGraph(), torch.cuda.Stream(), 0
+    graph, recorded = torch.cuda.CUDAGraph(), False
+
+    def record() -> None:
+        step()
+        graph.capture_begin()
+        step()
+        graph.capture_end()
 
     def run() -> None:
-        nonlocal calls
-        calls += 1
-        if calls <= WARM_UP_CALLS:
-            stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream):
-                step()
-            torch.cuda.current_stream().wait_stream(stream)
-            return
-        if calls == WARM_UP_CALLS + 1:
-            with torch.cuda.graph(graph, stream=stream):
-                step()
-        graph.replay()
+        nonlocal recorded
+        if recorded:
+            graph.replay()
+        else:
+            side_by_side(device, record)
+            recorded = True
 
     return run
+
+
+@cache
+def _stream(parent: torch.cuda.Stream, index: int) -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
+def side_by_side(device: torch.device, *tasks: Callable[[], object]) -> None:
+    """Run tasks that share nothing they write. On a GPU each has a stream of its own."""
+    if device.type != "cuda":
+        for task in tasks:
+            task()
+        return
+    main = torch.cuda.current_stream()
+    streams = [_stream(main, index) for index in range(len(tasks))]
+    for stream, task in zip(streams, tasks, strict=True):
+        stream.wait_stream(main)
+        with torch.cuda.stream(stream):
+            task()
+    for stream in streams:
+        main.wait_stream(stream)

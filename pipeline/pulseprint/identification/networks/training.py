@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,12 @@ from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.files.store import read_arrays, write_arrays
 from pulseprint.identification.episodes import changed_or_all
 from pulseprint.identification.method import Model
-from pulseprint.identification.networks.runtime import from_arrays, replayed, to_arrays
+from pulseprint.identification.networks.runtime import (
+    from_arrays,
+    replayed,
+    side_by_side,
+    to_arrays,
+)
 from pulseprint.identification.networks.settings import NetworkSettings
 from pulseprint.pulses.batch import Labels
 
@@ -86,10 +92,11 @@ class Trainer:
         device = windows.device
         self.network, self.windows, self.settings = network.to(device), windows, settings
         self.episodes = torch.as_tensor(episodes, device=device)
-        self.rates = torch.tensor(learning_rates(settings, len(episodes))).float().to(device)
+        self._following = self.episodes.roll(-1, 0).flatten(1)
+        self.rates = torch.tensor(learning_rates(settings, len(episodes)).T).float().to(device)
         self.losses = torch.zeros(len(episodes), device=device)
         self.cursor = torch.zeros(1, dtype=torch.long, device=device)
-        self.rate = torch.zeros(2, device=device)
+        self.episode = windows[self.episodes[0]].contiguous()
         # Adam's two moments and its count of steps, for each parameter. The optimiser's class
         # would hold them, but importing all it needs takes as long as a hundred steps.
         self.adam = {
@@ -103,17 +110,27 @@ class Trainer:
         self._advance = replayed(self._step, device)
 
     def _step(self) -> None:
-        episode = self.windows[self.episodes[self.cursor][0]]
-        self.rate.copy_(self.rates[self.cursor][0])
         self.network.zero_grad()
-        loss = self.network.loss(episode)
+        loss = self.network.loss(self.episode)
         loss.backward()
-        for group, rate in zip(parameter_groups(self.network), self.rate, strict=True):
-            means, squares, steps = map(list, zip(*map(self.adam.__getitem__, group), strict=True))
-            gradients: list[Any] = [parameter.grad for parameter in group]
-            adam(group, gradients, means, squares, [], steps, fused=True, lr=rate, **ADAM)
-        self.losses.index_copy_(0, self.cursor, loss.detach()[None])
+        groups = zip(parameter_groups(self.network), self.rates, strict=True)
+        side_by_side(
+            loss.device,
+            *(partial(self._update, *group) for group in groups),
+            partial(self.losses.index_copy_, 0, self.cursor, loss.detach()[None]),
+            self._fetch_next,
+        )
         self.cursor += 1
+
+    def _update(self, group: list[Tensor], rates: Tensor) -> None:
+        means, squares, steps = map(list, zip(*(self.adam[each] for each in group), strict=True))
+        gradients: list[Any] = [parameter.grad for parameter in group]
+        rate = rates.gather(0, self.cursor)[0]
+        adam(group, gradients, means, squares, [], steps, fused=True, lr=rate, **ADAM)
+
+    def _fetch_next(self) -> None:
+        pulses = self._following.index_select(0, self.cursor)[0]
+        torch.index_select(self.windows, 0, pulses, out=self.episode.flatten(0, -3))
 
     def run_to(self, stop: int) -> None:
         for _ in range(int(self.cursor), stop):
@@ -121,7 +138,9 @@ class Trainer:
 
     def _tensors(self) -> dict[str, Tensor]:
         """All that training changes."""
-        tensors = self.network.state_dict() | {"cursor": self.cursor, "losses": self.losses}
+        tensors = self.network.state_dict() | {
+            name: getattr(self, name) for name in ("cursor", "losses", "episode")
+        }
         for name, parameter in self.network.named_parameters():
             tensors |= {f"{name}.adam{at}": each for at, each in enumerate(self.adam[parameter])}
         return tensors

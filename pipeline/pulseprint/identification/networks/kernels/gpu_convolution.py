@@ -3,6 +3,7 @@
 import triton
 import triton.language as tl
 
+from pulseprint.identification.networks.kernels.gpu_launch import take_turn
 from pulseprint.identification.networks.kernels.interface import FILTERS
 
 WIDTH = tl.constexpr(FILTERS)
@@ -23,52 +24,93 @@ def _rows(block, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def _filters(
+    weight, STRIDE: tl.constexpr, CHANNELS: tl.constexpr, TAPS: tl.constexpr, BACKWARD: tl.constexpr
+):
+    """Shape (TAPS, outputs), from (output, input, 3) with outputs `STRIDE` apart.
+
+    The `BACKWARD` filters take the gradient of the outputs to that of the inputs.
+    """
+    at = tl.arange(0, TAPS)[None, :]
+    channel, tap = at // (TAPS // CHANNELS), at % (TAPS // CHANNELS)
+    place = tl.arange(0, WIDTH)[:, None] * STRIDE + channel * 3 + (2 - tap if BACKWARD else tap)
+    filters = tl.load(weight + place, tap < 3, 0.0).reshape(WIDTH, CHANNELS, TAPS // CHANNELS)
+    filters = filters.permute(2, 0, 1) if BACKWARD else filters.permute(2, 1, 0)
+    return filters.reshape(TAPS, WIDTH)
+
+
+@triton.jit
+def _apply(
+    maps,
+    filters,
+    out,
+    rows,
+    first,
+    step,
+    LENGTH: tl.constexpr,
+    CHANNELS: tl.constexpr,
+    BLOCK: tl.constexpr,
+):
+    column, filters = tl.arange(0, WIDTH)[None, :], filters.to(maps.dtype.element_ty)
+    take_turn()
+    for block in range(first, tl.cdiv(rows, BLOCK), step):
+        row = _rows(block, BLOCK)
+        result = tl.dot(_windows(maps, row, rows, LENGTH, CHANNELS, filters.shape[0]), filters)
+        tl.store(out + row.to(tl.int64) * WIDTH + column, result, row < rows)
+
+
+@triton.jit
 def convolve(
     maps,
     weight,
     out,
     rows,
     STRIDE: tl.constexpr,
-    BACKWARD: tl.constexpr,
     LENGTH: tl.constexpr,
     CHANNELS: tl.constexpr,
     TAPS: tl.constexpr,
     BLOCK: tl.constexpr,
 ):
-    """`weight` is (output, input, 3), with outputs `STRIDE` apart. `BACKWARD` transposes it."""
-    tap, column = tl.arange(0, TAPS)[:, None], tl.arange(0, WIDTH)[None, :]
-    if BACKWARD:
-        at = tap % CHANNELS * STRIDE + column * 3 + 2 - tap // CHANNELS
-    else:
-        at = column * STRIDE + tap % CHANNELS * 3 + tap // CHANNELS
-    filters = tl.load(weight + at, tap < 3 * CHANNELS, 0.0).to(maps.dtype.element_ty)
-    for block in range(tl.program_id(0), tl.cdiv(rows, BLOCK), tl.num_programs(0)):
-        row = _rows(block, BLOCK)
-        result = tl.dot(_windows(maps, row, rows, LENGTH, CHANNELS, TAPS), filters)
-        tl.store(out + row.to(tl.int64) * WIDTH + column, result, row < rows)
+    filters = _filters(weight, STRIDE, CHANNELS, TAPS, False)
+    _apply(maps, filters, out, rows, tl.program_id(0), tl.num_programs(0), LENGTH, CHANNELS, BLOCK)
 
 
 @triton.jit
-def correlate(
+def convolve_back(
     maps,
+    weight,
     gradient,
+    to_maps,
     parts,
     rows,
+    STRIDE: tl.constexpr,
     LENGTH: tl.constexpr,
     CHANNELS: tl.constexpr,
     TAPS: tl.constexpr,
+    PROGRAMS: tl.constexpr,
     BLOCK: tl.constexpr,
 ):
-    """Each program's part of the weight's gradient. Atomic sums would not be reproducible."""
-    tap, column = tl.arange(0, TAPS)[:, None], tl.arange(0, WIDTH)[None, :]
-    total = tl.zeros((TAPS, WIDTH), tl.float32)
-    for block in range(tl.program_id(0), tl.cdiv(rows, BLOCK), tl.num_programs(0)):
-        row = _rows(block, BLOCK)
-        windows = _windows(maps, row, rows, LENGTH, CHANNELS, TAPS)
-        outputs = tl.load(gradient + row.to(tl.int64) * WIDTH + column, row < rows, 0.0)
-        total = tl.dot(tl.trans(windows), outputs.to(windows.dtype), total)
-    at = (tl.program_id(0) * 3 * CHANNELS + tap) * WIDTH + column
-    tl.store(parts + at, total, tap < 3 * CHANNELS)
+    """The first `PROGRAMS` each leave a part of the weight's gradient, and any others the maps'.
+
+    Atomic sums in place of the parts would not be reproducible.
+    """
+    program = tl.program_id(0)
+    if program < PROGRAMS:
+        tap, column = tl.arange(0, TAPS)[:, None], tl.arange(0, WIDTH)[None, :]
+        total = tl.zeros((TAPS, WIDTH), tl.float32)
+        take_turn()
+        for block in range(program, tl.cdiv(rows, BLOCK), PROGRAMS):
+            row = _rows(block, BLOCK)
+            windows = _windows(maps, row, rows, LENGTH, CHANNELS, TAPS)
+            outputs = tl.load(gradient + row.to(tl.int64) * WIDTH + column, row < rows, 0.0)
+            total = tl.dot(tl.trans(windows), outputs.to(windows.dtype), total)
+        tl.store(parts + (program * 3 * CHANNELS + tap) * WIDTH + column, total, tap < 3 * CHANNELS)
+    elif to_maps is not None:
+        filters = _filters(weight, STRIDE, CHANNELS, TAPS, True)
+        others = tl.num_programs(0) - PROGRAMS
+        _apply(
+            gradient, filters, to_maps, rows, program - PROGRAMS, others, LENGTH, CHANNELS, BLOCK
+        )
 
 
 @triton.jit
@@ -77,4 +119,5 @@ def add_parts(parts, weight, CHANNELS: tl.constexpr, PROGRAMS: tl.constexpr):
     tap, column = tl.program_id(0), tl.arange(0, WIDTH)
     at = (tl.arange(0, PROGRAMS)[:, None] * 3 * CHANNELS + tap) * WIDTH + column[None, :]
     place = (column * CHANNELS + tap % CHANNELS) * 3 + tap // CHANNELS
+    take_turn()
     tl.store(weight + place, tl.sum(tl.load(parts + at), 0))

@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 
 from pulseprint.identification.networks.kernels import interface
+from pulseprint.identification.networks.kernels.gpu_launch import take_turn
 
 WIDTH = tl.constexpr(interface.FILTERS)
 MOMENTUM, EPSILON = tl.constexpr(interface.MOMENTUM), tl.constexpr(interface.EPSILON)
@@ -47,10 +48,11 @@ def _pivot(maps, pairs):
 
 
 @triton.jit
-def moments(maps, parts, pairs, BLOCK: tl.constexpr):
+def moments(maps, parts, pairs, PROGRAMS: tl.constexpr, BLOCK: tl.constexpr):
+    take_turn()
     pivot = _pivot(maps, pairs)
     total, squares = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
-    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), tl.num_programs(0)):
+    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
         pair = _pairs(block, BLOCK)
         even = tl.where(pair < pairs, _load(maps, 2 * pair, pair < pairs) - pivot, 0.0)
         odd = tl.where(pair < pairs, _load(maps, 2 * pair + 1, pair < pairs) - pivot, 0.0)
@@ -74,6 +76,7 @@ def activate(
     PROGRAMS: tl.constexpr,
     BLOCK: tl.constexpr,
 ):
+    take_turn()
     total, squares = _sums(parts, PROGRAMS)
     rows, channel = 2.0 * pairs, _channels(0)
     apart = total / rows
@@ -124,10 +127,20 @@ def _passed_back(maps, gradient, pair, inside, scale, shift, POOLED: tl.constexp
 
 
 @triton.jit
-def gradient_sums(maps, terms, gradient, parts, pairs, POOLED: tl.constexpr, BLOCK: tl.constexpr):
+def gradient_sums(
+    maps,
+    terms,
+    gradient,
+    parts,
+    pairs,
+    POOLED: tl.constexpr,
+    PROGRAMS: tl.constexpr,
+    BLOCK: tl.constexpr,
+):
+    take_turn()
     mean, _, scale, shift = _terms(terms)
     total, moment = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
-    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), tl.num_programs(0)):
+    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
         pair = _pairs(block, BLOCK)
         even, odd, to_even, to_odd = _passed_back(
             maps, gradient, pair, pair < pairs, scale, shift, POOLED
@@ -152,6 +165,7 @@ def activate_back(
     BLOCK: tl.constexpr,
 ):
     """The batch's statistics add to each channel's gradient a straight line in its maps."""
+    take_turn()
     mean, precision, scale, shift = _terms(terms)
     total, moment = _sums(parts, PROGRAMS)
     if tl.program_id(0) == 0:
