@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pulseprint.experiments.emitters.ceiling import ceiling_scores
-from pulseprint.experiments.emitters.evaluation import one_vote_each
+from pulseprint.experiments.emitters.evaluation import one_vote_each, votes_record
 from pulseprint.files.store import write_arrays
 from pulseprint.pulses.shards import load_shard
 from pulseprint.simulation.lab.settings import Case, SimulationSettings
@@ -13,7 +13,4 @@ from pulseprint.simulation.lab.settings import Case, SimulationSettings
 def run(out: Path, shard: list[Path], simulation: dict[str, Any], case: Case) -> None:
     pulses, truth = load_shard(shard[0], "test")
     scores = ceiling_scores(SimulationSettings(**simulation), case, pulses, truth.mode)
-    votes = one_vote_each(scores)
-    write_arrays(
-        out, {"votes": votes, "names": truth.names, "emitter": truth.emitter, "mode": truth.mode}
-    )
+    write_arrays(out, votes_record(one_vote_each(scores), truth.names, truth))

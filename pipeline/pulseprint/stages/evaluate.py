@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pulseprint.experiments.emitters.evaluation import evaluate
+from pulseprint.experiments.emitters.evaluation import evaluate, votes_record
 from pulseprint.experiments.emitters.settings import EvaluationSettings
 from pulseprint.files.plugins import load
 from pulseprint.files.store import read_arrays, write_arrays
@@ -24,7 +24,4 @@ def run(
     trained = read_arrays(model[0]) if model else {}
     tested = load(method)(**settings)
     votes = evaluate(tested, trained, known, test, EvaluationSettings(**evaluation), seed)
-    truth = test[1]
-    write_arrays(
-        out, {"votes": votes, "names": known[1].names, "emitter": truth.emitter, "mode": truth.mode}
-    )
+    write_arrays(out, votes_record(votes, known[1].names, test[1]))

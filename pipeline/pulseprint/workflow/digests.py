@@ -34,15 +34,19 @@ def _is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
+def syntax_tree(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes(), str(path))
+    except (SyntaxError, ValueError) as error:
+        raise InputError(path, f"is not valid Python: {error}") from None
+
+
 def _syntax(path: Path) -> dict[str, Any]:
     """A digest that ignores comments, docstrings and layout, and the modules that the file names.
 
     A string that is one of the package's modules counts as an import, which covers registries.
     """
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError) as error:
-        raise InputError(path, f"is not valid Python: {error}") from None
+    tree = syntax_tree(path)
     modules: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -11,6 +11,7 @@ from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
 from pulseprint.files.yaml_files import validated
 from pulseprint.identification.registry import CONTROLS, METHODS, Builtin, Trains
+from pulseprint.workflow.digests import syntax_tree
 from pulseprint.workflow.settings import MethodEntry, Params
 
 CEILING = "ceiling"
@@ -66,11 +67,9 @@ def _users(name: str, entry: MethodEntry, reference: str, where: str) -> ChosenM
     if not file.endswith(".py") or not class_name.isidentifier():
         raise InputError(f"{where}.class", f"{quoted(reference)} is not of the form file.py:Name")
     try:
-        tree = ast.parse(Path(file).read_bytes(), file)
+        tree = syntax_tree(Path(file))
     except OSError as error:
         raise InputError(f"{where}.class", f"{file}: {error.strerror}") from None
-    except (SyntaxError, ValueError) as error:
-        raise InputError(file, f"is not valid Python: {error}") from None
     defined = {
         getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", "")
         for node in ast.walk(tree)

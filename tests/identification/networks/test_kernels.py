@@ -62,6 +62,14 @@ def test_convolution(device, shape):
     assert_same_gradients(out, expected, given[wanted], references[wanted], TOLERANCE[device])
 
 
+@pytest.mark.parametrize("shape", [(2, 7, 32), (2, 18, 2), (2, 16, 5)])
+def test_other_shapes_take_the_plain_path(shape):
+    maps, weight = torch.randn(shape), torch.randn(32, shape[2], 3, requires_grad=True)
+    out = dispatch.convolve(maps, weight)
+    assert "Convolve" not in out.grad_fn.name()
+    assert_near(out, torch.conv1d(exact(maps).mT, exact(weight), padding=1).mT, TOLERANCE["cpu"])
+
+
 def test_the_input_has_a_gradient_if_it_is_asked_for():
     windows, weight = torch.randn(1, 16, 2, requires_grad=True), torch.randn(32, 2, 3)
     dispatch.convolve(windows, weight).sum().backward()

@@ -9,7 +9,8 @@ from pulseprint.experiments.emitters.settings import EvaluationSettings
 from pulseprint.identification.networks import training
 from pulseprint.identification.networks.cnn import Cnn
 from pulseprint.identification.networks.inputs import network_input
-from pulseprint.identification.networks.relation import RelationNet, RelationNetwork
+from pulseprint.identification.networks.kernels import dispatch
+from pulseprint.identification.networks.relation import SUPPORT, RelationNet, RelationNetwork
 from pulseprint.identification.networks.settings import RelationSettings
 from pulseprint.pulses.batch import Pulses
 from tests.lab import small_cell
@@ -18,23 +19,31 @@ GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
 
 
-def test_fast_form_equals_the_literal_one_in_outputs_gradients_and_statistics():
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float64, 1e-11), (torch.float32, 1e-4)])
+def test_fast_form_equals_the_literal_one_in_outputs_gradients_and_statistics(dtype, error):
+    """Float64 takes the plain path, and float32 the CPU's kernels."""
     torch.manual_seed(0)
-    ours = RelationNetwork(RelationSettings(window=64)).double()
+    ours = RelationNetwork(RelationSettings(window=64)).to(dtype)
     for parameter in ours.parameters():  # negative gains too: pooling must follow the norm
         parameter.data += 0.2 * torch.randn_like(parameter) * (parameter.ndim == 1) * 4
     literal = LiteralNetwork(ours)
-    episode, weights = torch.randn(2, 3, 2, 64, 2).double(), torch.randn(6, 3).double()
-    scores, expected = ours(episode), literal(episode.mT)
-    torch.testing.assert_close(scores, expected, rtol=0, atol=1e-12)
+    episode, weights = torch.randn(2, 3, 2, 64, 2, dtype=dtype), torch.randn(6, 3, dtype=dtype)
 
+    def assert_same(actual, expected):
+        assert expected.norm() > 0 and (actual - expected).norm() <= error * expected.norm()
+
+    scores, expected = ours(episode), literal(episode.mT)
+    assert_same(scores, expected)
     ((scores + expected) * weights).sum().backward()
     gradients = literal_names({name: each.grad for name, each in ours.named_parameters()})
     for name, parameter in literal.named_parameters():
-        assert parameter.grad.abs().max() > 1e-9
-        torch.testing.assert_close(gradients[name], parameter.grad, rtol=0, atol=1e-11)
+        assert_same(gradients[name], parameter.grad)
     for name, tensor in literal_names(ours.state_dict()).items():
-        torch.testing.assert_close(tensor, literal.state_dict()[name], rtol=0, atol=1e-12)
+        assert_same(tensor, literal.state_dict()[name])
+
+    support, queries = episode.flatten(1, 2)
+    classes = ours.halves(support, SUPPORT).unflatten(0, (3, 2)).mean(1)
+    assert_same(ours.scores(classes, queries).sigmoid(), literal.eval()(episode.mT))
 
 
 def test_layers_have_the_papers_sizes():
@@ -44,7 +53,10 @@ def test_layers_have_the_papers_sizes():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_trainer_follows_a_plain_adam_loop(device):
+@pytest.mark.parametrize("own_kernels", [True, False])
+def test_trainer_follows_a_plain_adam_loop(device, own_kernels, monkeypatch):
+    if not own_kernels:
+        monkeypatch.setattr(dispatch, "_training", lambda maps: None)
     pulses, labels = small_cell("f")[0]
     method = RelationNet(episodes=12, window=128, halve_every=4, device=device)
     episodes = method.episodes(pulses, labels)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pulseprint.experiments.emitters.settings import EvaluationSettings
-from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.arrays import Array, FloatArray, IntArray, TextArray
 from pulseprint.identification.episodes import balanced_batches
 from pulseprint.identification.method import Method, Model
 from pulseprint.pulses.batch import Labels, Pulses
@@ -17,6 +17,11 @@ SUPPORT_POOL = 100  # reference pulses of each emitter that test episodes draw o
 def one_vote_each(scores: FloatArray) -> IntArray:
     """Shape (pulses, emitters): a one at each pulse's highest score."""
     return np.eye(scores.shape[1], dtype=np.int32)[scores.argmax(1)]
+
+
+def votes_record(votes: IntArray, names: TextArray, truth: Labels) -> dict[str, Array]:
+    """The fields of `scoring.Votes`, as a job stores them."""
+    return {"votes": votes, "names": names, "emitter": truth.emitter, "mode": truth.mode}
 
 
 def _checked(method: Method, scores: Any, shape: tuple[int, ...]) -> FloatArray:

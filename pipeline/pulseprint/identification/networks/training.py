@@ -99,7 +99,7 @@ class Trainer:
         self.episode = windows[self.episodes[0]].contiguous()
         # Adam's two moments and its count of steps, for each parameter. The optimiser's class
         # would hold them, but importing all it needs takes as long as a hundred steps.
-        self.adam = {
+        self.adam: dict[Tensor, tuple[Tensor, ...]] = {
             parameter: (
                 torch.zeros_like(parameter),
                 torch.zeros_like(parameter),

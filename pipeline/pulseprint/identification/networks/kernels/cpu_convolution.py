@@ -1,6 +1,6 @@
 """The CPU's convolutions, of maps that are flat for each pulse: (pulses, length × channels).
 
-Tiles are taken to their points a chunk at a time, so that the work stays in the first-level cache.
+Tiles are taken to their points a chunk at a time, so that the work stays in the cache.
 """
 
 from typing import Any
@@ -9,17 +9,18 @@ import numpy as np
 
 from pulseprint.files.arrays import Array
 from pulseprint.identification.networks.kernels import winograd
+from pulseprint.identification.networks.kernels.compiling import compiled, inlined
 from pulseprint.identification.networks.kernels.interface import FILTERS as WIDTH
 from pulseprint.identification.networks.kernels.simd import (
     LANES,
+    LINE,
     aligned,
     broadcast,
-    compiled,
-    inlined,
     linear_map,
     load,
     load_padded,
     maximum,
+    prefetch,
     scratch,
     store,
     store_clipped,
@@ -30,7 +31,8 @@ from pulseprint.identification.networks.kernels.winograd import POINTS, TILE
 INPUT_TAPS = 6  # three samples of two channels
 HEIGHT = 4  # rows of a product that are summed at once
 CHUNK = 16  # tiles
-PLANE = CHUNK * WIDTH + 16  # a chunk at one point, padded so that points share no cache set
+PLANE = CHUNK * WIDTH + LINE  # a chunk at one point, padded so that points share no cache set
+PLANES = (POINTS + 1) * PLANE  # the first is free, until `multiply` fills it
 FILTER = WIDTH * WIDTH  # the weights at one point
 LINEAR, RECTIFIED, POOLED = range(3)  # what follows a convolution
 POOLED_TILE = TILE // 2
@@ -82,13 +84,23 @@ def _product(
 
 
 @compiled
-def multiply(points: Array, filters: Array, products: Array, tiles: int) -> None:
+def multiply(points: Array, filters: Array, tiles: int, ahead: Array) -> None:
+    """Each point's products replace the plane before it, which is still in the cache.
+
+    Memory is idle meanwhile, so the start of `ahead` is fetched for later.
+    """
+    fetched = 0
     for point in range(POINTS):
         for lane in range(0, WIDTH, 2 * LANES):
             for at in range(point * PLANE, point * PLANE + tiles * WIDTH, HEIGHT * WIDTH):
-                low, high = _product(points, at, WIDTH, 1, filters, point * FILTER + lane, WIDTH)
-                store(products, at + lane, WIDTH, low)
-                store(products, at + lane + LANES, WIDTH, high)
+                prefetch(ahead, fetched)
+                prefetch(ahead, fetched + LINE)
+                fetched += 2 * LINE
+                low, high = _product(
+                    points, at + PLANE, WIDTH, 1, filters, point * FILTER + lane, WIDTH
+                )
+                store(points, at + lane, WIDTH, low)
+                store(points, at + lane + LANES, WIDTH, high)
 
 
 @compiled
@@ -106,11 +118,12 @@ def _add_products(left: Array, down: int, right: Array, depth: int, sums: Array,
 def _spread(rows: Array, tile: int, points: Array, slot: int) -> None:
     for lane in range(0, WIDTH, LANES):
         samples = load_padded(rows, (tile * TILE - 1) * WIDTH + lane, WIDTH, POINTS)
-        store(points, slot * WIDTH + lane, PLANE, samples_to_points(samples))
+        store(points, PLANE + slot * WIDTH + lane, PLANE, samples_to_points(samples))
 
 
 @inlined
 def collect(products: Array, slot: int, shift: Array, then: int, rows: Array, tile: int) -> None:
+    """Bring one slot of a chunk back from its points, into that tile of `rows`."""
     for lane in range(0, WIDTH, LANES):
         outputs = _points_to_outputs(load(products, slot * WIDTH + lane, PLANE, POINTS))
         offset = load(shift, lane, 0, 1)
@@ -129,24 +142,24 @@ def _tiles(maps: Array) -> int:
 
 @inlined
 def following(inner: int, count: int, outer: int) -> tuple[int, int]:
+    """The next step of two nested counters, which is quicker than dividing."""
     return (inner + 1, outer) if inner + 1 < count else (0, outer + 1)
 
 
 @compiled
 def convolve(maps: Array, filters: Array, shift: Array, then: int, out: Array) -> None:
-    """`filters` is (points, input, output), flat."""
-    points, products = scratch(POINTS * PLANE), scratch(POINTS * PLANE)
-    tiles = _tiles(maps)
+    """Convolve with `filters_of` a weight, add `shift`, and `then` perhaps rectify and pool."""
+    points, tiles = scratch(PLANES), _tiles(maps)
     for first in range(0, len(maps) * tiles, CHUNK):
         count = min(CHUNK, len(maps) * tiles - first)
         pulse, tile = divmod(first, tiles)
         for slot in range(count):
             _spread(maps[pulse], tile, points, slot)
             tile, pulse = following(tile, tiles, pulse)
-        multiply(points, filters, products, count)
+        multiply(points, filters, count, maps[min(pulse, len(maps) - 1), tile * TILE * WIDTH :])
         pulse, tile = divmod(first, tiles)
         for slot in range(count):
-            collect(products, slot, shift, then, out[pulse], tile)
+            collect(points, slot, shift, then, out[pulse], tile)
             tile, pulse = following(tile, tiles, pulse)
 
 
@@ -154,7 +167,7 @@ def convolve(maps: Array, filters: Array, shift: Array, then: int, out: Array) -
 def _correlate(maps: Array, gradient: Array) -> Array:
     """The gradient of the taps, (tap, input, output), flat."""
     sums = scratch(POINTS * FILTER)
-    points, outputs = scratch(POINTS * PLANE), scratch(POINTS * PLANE)
+    points, outputs = scratch(PLANES), scratch(PLANES)
     tiles, pulse, tile = _tiles(maps), 0, 0
     for first in range(0, len(maps) * tiles, CHUNK):
         count = min(CHUNK, len(maps) * tiles - first)
@@ -166,7 +179,9 @@ def _correlate(maps: Array, gradient: Array) -> Array:
             tile, pulse = following(tile, tiles, pulse)
         for point in range(POINTS):
             at = point * PLANE
-            _add_products(points[at:], WIDTH, outputs[at:], count, sums[point * FILTER :], WIDTH)
+            _add_products(
+                points[at + PLANE :], WIDTH, outputs[at:], count, sums[point * FILTER :], WIDTH
+            )
     for at in range(0, FILTER, LANES):
         store(sums, at, FILTER, _points_to_taps(load(sums, at, FILTER, POINTS)))
     return sums
@@ -181,7 +196,7 @@ def _padded(window: Array, padded: Array) -> Array:
 
 @compiled
 def convolve_input(windows: Array, taps: Array, shift: Array, then: int, out: Array) -> None:
-    """The direct form, for two channels. `taps` is (3, 2, output), flat, and `then` not RECTIFIED."""
+    """The direct form, for two channels. `then` is `LINEAR` or `POOLED`."""
     padded = scratch(windows.shape[1] + 2 * HEIGHT)
     for pulse in range(len(windows)):
         window, rows = _padded(windows[pulse], padded), out[pulse]

@@ -3,9 +3,11 @@
 from typing import Any
 
 from pulseprint.files.arrays import Array
+from pulseprint.identification.networks.kernels.compiling import compiled, inlined
 from pulseprint.identification.networks.kernels.cpu_convolution import (
     CHUNK,
     PLANE,
+    PLANES,
     POOLED,
     POOLED_TILE,
     collect,
@@ -18,8 +20,6 @@ from pulseprint.identification.networks.kernels.cpu_convolution import (
 from pulseprint.identification.networks.kernels.interface import FILTERS as WIDTH
 from pulseprint.identification.networks.kernels.simd import (
     LANES,
-    compiled,
-    inlined,
     load,
     load_padded,
     maximum,
@@ -67,11 +67,12 @@ def _every_other(read: Any, one: Array, other: Array, at: int) -> Any:
 
 @inlined
 def _spread_pair(read: Any, one: Array, other: Array, at: int, points: Array, slot: int) -> None:
+    """Add two halves, rectify and pool the sum, and take one tile of that to its points."""
     for lane in range(0, WIDTH, LANES):
         even = _every_other(read, one, other, at + lane)
         odd = _every_other(read, one, other, at + lane + WIDTH)
         samples = maximum(0.0, maximum(even, odd))
-        store(points, slot * WIDTH + lane, PLANE, samples_to_points(samples))
+        store(points, PLANE + slot * WIDTH + lane, PLANE, samples_to_points(samples))
 
 
 @inlined
@@ -93,16 +94,20 @@ def relate(
     dense: Array,
     out: Array,
 ) -> None:
+    """`Inference.relate`, with `dense` in rows of (place in the tile, unit, lane), one a tile.
+
+    A query's pairs advance together, tile by tile, so that they share its rows and the weights.
+    """
     ways, tiles, size = supports.shape[1], len(dense), known.shape[1]
     classes = scratch(ways * size).reshape(ways, size)
-    points, products = scratch(POINTS * PLANE), scratch(POINTS * PLANE)
-    pooled = scratch(POOLED_TILE * WIDTH)
+    points, pooled = scratch(PLANES), scratch(POOLED_TILE * WIDTH)
     sums = scratch(ways * UNITS * LANES).reshape(ways, UNITS * LANES)
     for episode in range(len(queries)):
         for way in range(ways):
             _average(known, supports[episode, way], classes[way])
         for query in range(queries.shape[1]):
             half = asked[queries[episode, query]]
+            ahead = asked[queries[episode, min(query + 1, queries.shape[1] - 1)]]
             sums[:] = 0
             for first in range(0, tiles * ways, CHUNK):
                 count = min(CHUNK, tiles * ways - first)
@@ -114,10 +119,10 @@ def relate(
                     else:
                         _spread_pair(load_padded, half, classes[way], at, points, slot)
                     way, tile = following(way, ways, tile)
-                multiply(points, filters, products, count)
+                multiply(points, filters, count, ahead[first * size // (tiles * ways) :])
                 tile, way = divmod(first, ways)
                 for slot in range(count):
-                    collect(products, slot, shift, POOLED, pooled, 0)
+                    collect(points, slot, shift, POOLED, pooled, 0)
                     _add_dense(pooled, dense[tile], sums[way])
                     way, tile = following(way, ways, tile)
             for way in range(ways):

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from pulseprint.files.arrays import Array
+from pulseprint.identification.networks.kernels.compiling import compiled, inlined
 from pulseprint.identification.networks.kernels.interface import EPSILON, MOMENTUM
 from pulseprint.identification.networks.kernels.interface import FILTERS as WIDTH
 from pulseprint.identification.networks.kernels.simd import (
     LANES,
     aligned,
-    compiled,
-    inlined,
     load,
     maximum,
     scratch,

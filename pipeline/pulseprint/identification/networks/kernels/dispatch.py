@@ -9,7 +9,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pulseprint.identification.networks.kernels import plain
-from pulseprint.identification.networks.kernels.interface import Inference, Norm, Training
+from pulseprint.identification.networks.kernels.interface import FILTERS, Inference, Norm, Training
+
+_LENGTH_MULTIPLES = {2: 16, FILTERS: 2}  # by the number of channels
 
 
 @cache
@@ -23,8 +25,14 @@ def _gpu_kernels() -> Training | None:
         return None
 
 
+def _suits_kernels(maps: Tensor) -> bool:
+    """They check no bounds, so they get only the shapes that the paper's networks have."""
+    _, length, channels = maps.shape
+    return channels in _LENGTH_MULTIPLES and length % _LENGTH_MULTIPLES[channels] == 0
+
+
 def _cpu_kernels(maps: Tensor) -> Any:
-    if not (maps.is_cpu and maps.dtype == torch.float32):
+    if not (maps.is_cpu and maps.dtype == torch.float32 and _suits_kernels(maps)):
         return None
     from pulseprint.identification.networks.kernels import cpu
 
@@ -32,7 +40,9 @@ def _cpu_kernels(maps: Tensor) -> Any:
 
 
 def _training(maps: Tensor) -> Training | None:
-    return _gpu_kernels() if maps.is_cuda and maps.dtype != torch.float64 else _cpu_kernels(maps)
+    if maps.is_cuda and maps.dtype != torch.float64 and _suits_kernels(maps):
+        return _gpu_kernels()
+    return _cpu_kernels(maps)
 
 
 def inference(maps: Tensor) -> Inference:
@@ -69,7 +79,7 @@ class _Activate(torch.autograd.Function):
 
 def convolve(maps: Tensor, weight: Tensor) -> Tensor:
     """A width-3 convolution that keeps the length."""
-    needs_input_gradient = maps.requires_grad and maps.shape[2] == 2
+    needs_input_gradient = maps.requires_grad and maps.shape[2] < FILTERS
     if not needs_input_gradient and (kernels := _training(maps)):
         return _Convolve.apply(kernels, maps.contiguous(), weight)
     return plain.convolve(maps, weight)

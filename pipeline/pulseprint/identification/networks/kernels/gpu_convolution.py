@@ -2,15 +2,18 @@
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 from pulseprint.identification.networks.kernels.gpu_launch import take_turn
 from pulseprint.identification.networks.kernels.interface import FILTERS
 
-WIDTH = tl.constexpr(FILTERS)
+WIDTH = constexpr(FILTERS)
 
 
 @triton.jit
-def _windows(maps, row, rows, LENGTH: tl.constexpr, CHANNELS: tl.constexpr, TAPS: tl.constexpr):
+def _windows(
+    maps: tensor, row: tensor, rows: tensor, LENGTH: constexpr, CHANNELS: constexpr, TAPS: constexpr
+) -> tensor:
     """Shape (rows, TAPS): the samples before, at and after each row, with zeros past a pulse."""
     tap = tl.arange(0, TAPS)[None, :]
     place = row % LENGTH - 1 + tap // CHANNELS
@@ -19,14 +22,14 @@ def _windows(maps, row, rows, LENGTH: tl.constexpr, CHANNELS: tl.constexpr, TAPS
 
 
 @triton.jit
-def _rows(block, BLOCK: tl.constexpr):
+def _rows(block: tensor, BLOCK: constexpr) -> tensor:
     return block * BLOCK + tl.arange(0, BLOCK)[:, None]
 
 
 @triton.jit
 def _filters(
-    weight, STRIDE: tl.constexpr, CHANNELS: tl.constexpr, TAPS: tl.constexpr, BACKWARD: tl.constexpr
-):
+    weight: tensor, STRIDE: constexpr, CHANNELS: constexpr, TAPS: constexpr, BACKWARD: constexpr
+) -> tensor:
     """Shape (TAPS, outputs), from (output, input, 3) with outputs `STRIDE` apart.
 
     The `BACKWARD` filters take the gradient of the outputs to that of the inputs.
@@ -41,18 +44,18 @@ def _filters(
 
 @triton.jit
 def _apply(
-    maps,
-    filters,
-    out,
-    rows,
-    first,
-    step,
-    LENGTH: tl.constexpr,
-    CHANNELS: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    maps: tensor,
+    filters: tensor,
+    out: tensor,
+    rows: tensor,
+    first: tensor,
+    step: tensor,
+    LENGTH: constexpr,
+    CHANNELS: constexpr,
+    BLOCK: constexpr,
+) -> None:
     column, filters = tl.arange(0, WIDTH)[None, :], filters.to(maps.dtype.element_ty)
-    take_turn()
+    take_turn()  # after the weights are read: they change only between steps
     for block in range(first, tl.cdiv(rows, BLOCK), step):
         row = _rows(block, BLOCK)
         result = tl.dot(_windows(maps, row, rows, LENGTH, CHANNELS, filters.shape[0]), filters)
@@ -61,35 +64,35 @@ def _apply(
 
 @triton.jit
 def convolve(
-    maps,
-    weight,
-    out,
-    rows,
-    STRIDE: tl.constexpr,
-    LENGTH: tl.constexpr,
-    CHANNELS: tl.constexpr,
-    TAPS: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    maps: tensor,
+    weight: tensor,
+    out: tensor,
+    rows: tensor,
+    STRIDE: constexpr,
+    LENGTH: constexpr,
+    CHANNELS: constexpr,
+    TAPS: constexpr,
+    BLOCK: constexpr,
+) -> None:
     filters = _filters(weight, STRIDE, CHANNELS, TAPS, False)
     _apply(maps, filters, out, rows, tl.program_id(0), tl.num_programs(0), LENGTH, CHANNELS, BLOCK)
 
 
 @triton.jit
 def convolve_back(
-    maps,
-    weight,
-    gradient,
-    to_maps,
-    parts,
-    rows,
-    STRIDE: tl.constexpr,
-    LENGTH: tl.constexpr,
-    CHANNELS: tl.constexpr,
-    TAPS: tl.constexpr,
-    PROGRAMS: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    maps: tensor,
+    weight: tensor,
+    gradient: tensor,
+    to_maps: tensor,
+    parts: tensor,
+    rows: tensor,
+    STRIDE: constexpr,
+    LENGTH: constexpr,
+    CHANNELS: constexpr,
+    TAPS: constexpr,
+    PROGRAMS: constexpr,
+    BLOCK: constexpr,
+) -> None:
     """The first `PROGRAMS` each leave a part of the weight's gradient, and any others the maps'.
 
     Atomic sums in place of the parts would not be reproducible.
@@ -114,7 +117,7 @@ def convolve_back(
 
 
 @triton.jit
-def add_parts(parts, weight, CHANNELS: tl.constexpr, PROGRAMS: tl.constexpr):
+def add_parts(parts: tensor, weight: tensor, CHANNELS: constexpr, PROGRAMS: constexpr) -> None:
     """A program sums one tap of one input, into the layout (output, input, 3)."""
     tap, column = tl.program_id(0), tl.arange(0, WIDTH)
     at = (tl.arange(0, PROGRAMS)[:, None] * 3 * CHANNELS + tap) * WIDTH + column[None, :]

@@ -22,7 +22,7 @@ def launch(kernel: Any, programs: int, *arguments: Any, **options: Any) -> None:
 
 
 @triton.jit
-def take_turn():
+def take_turn() -> None:
     """Wait for the last kernel's results, and let the next one start its own wait."""
     if tl.constexpr(cuda_capability_geq(9)):
         cuda.gdc_wait()

@@ -6,49 +6,52 @@ In the first, each program leaves its part of two sums. In the second, each adds
 
 import triton
 import triton.language as tl
+from triton.language import constexpr, tensor
 
 from pulseprint.identification.networks.kernels import interface
 from pulseprint.identification.networks.kernels.gpu_launch import take_turn
 
-WIDTH = tl.constexpr(interface.FILTERS)
-MOMENTUM, EPSILON = tl.constexpr(interface.MOMENTUM), tl.constexpr(interface.EPSILON)
+WIDTH = constexpr(interface.FILTERS)
+MOMENTUM, EPSILON = constexpr(interface.MOMENTUM), constexpr(interface.EPSILON)
 
 
 @triton.jit
-def _channels(row):
+def _channels(row: tensor) -> tensor:
     return row * WIDTH + tl.arange(0, WIDTH)[None, :]
 
 
 @triton.jit
-def _pairs(block, BLOCK: tl.constexpr):
+def _pairs(block: tensor, BLOCK: constexpr) -> tensor:
     return block.to(tl.int64) * BLOCK + tl.arange(0, BLOCK)[:, None]
 
 
 @triton.jit
-def _load(maps, row, inside):
+def _load(maps: tensor, row: tensor, inside: tensor) -> tensor:
     return tl.load(maps + _channels(row), inside, 0.0).to(tl.float32)
 
 
 @triton.jit
-def _leave(parts, first, second):
+def _leave(parts: tensor, first: tensor, second: tensor) -> None:
     tl.store(parts + _channels(2 * tl.program_id(0)), tl.sum(first, 0, keep_dims=True))
     tl.store(parts + _channels(2 * tl.program_id(0) + 1), tl.sum(second, 0, keep_dims=True))
 
 
 @triton.jit
-def _sums(parts, PROGRAMS: tl.constexpr):
+def _sums(parts: tensor, PROGRAMS: constexpr) -> tuple[tensor, ...]:
     at = parts + _channels(2 * tl.arange(0, PROGRAMS)[:, None])
     return tl.sum(tl.load(at), 0, keep_dims=True), tl.sum(tl.load(at + WIDTH), 0, keep_dims=True)
 
 
 @triton.jit
-def _pivot(maps, pairs):
+def _pivot(maps: tensor, pairs: tensor) -> tensor:
     """Sums are taken about one row, so that little cancels."""
     return tl.load(maps + _channels(pairs.to(tl.int64) * 2 // 3)).to(tl.float32)
 
 
 @triton.jit
-def moments(maps, parts, pairs, PROGRAMS: tl.constexpr, BLOCK: tl.constexpr):
+def moments(
+    maps: tensor, parts: tensor, pairs: tensor, PROGRAMS: constexpr, BLOCK: constexpr
+) -> None:
     take_turn()
     pivot = _pivot(maps, pairs)
     total, squares = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
@@ -63,19 +66,19 @@ def moments(maps, parts, pairs, PROGRAMS: tl.constexpr, BLOCK: tl.constexpr):
 
 @triton.jit
 def activate(
-    maps,
-    parts,
-    gain,
-    bias,
-    running_mean,
-    running_var,
-    terms,
-    out,
-    pairs,
-    POOLED: tl.constexpr,
-    PROGRAMS: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    maps: tensor,
+    parts: tensor,
+    gain: tensor,
+    bias: tensor,
+    running_mean: tensor,
+    running_var: tensor,
+    terms: tensor,
+    out: tensor,
+    pairs: tensor,
+    POOLED: constexpr,
+    PROGRAMS: constexpr,
+    BLOCK: constexpr,
+) -> None:
     take_turn()
     total, squares = _sums(parts, PROGRAMS)
     rows, channel = 2.0 * pairs, _channels(0)
@@ -107,13 +110,21 @@ def activate(
 
 
 @triton.jit
-def _terms(terms):
+def _terms(terms: tensor) -> tuple[tensor, ...]:
     at = terms + _channels(0)
     return tl.load(at), tl.load(at + WIDTH), tl.load(at + 2 * WIDTH), tl.load(at + 3 * WIDTH)
 
 
 @triton.jit
-def _passed_back(maps, gradient, pair, inside, scale, shift, POOLED: tl.constexpr):
+def _passed_back(
+    maps: tensor,
+    gradient: tensor,
+    pair: tensor,
+    inside: tensor,
+    scale: tensor,
+    shift: tensor,
+    POOLED: constexpr,
+) -> tuple[tensor, ...]:
     """A pair's rows, and the gradient that reaches each through ReLU and pooling."""
     even, odd = _load(maps, 2 * pair, inside), _load(maps, 2 * pair + 1, inside)
     first, second = even * scale + shift, odd * scale + shift
@@ -128,15 +139,15 @@ def _passed_back(maps, gradient, pair, inside, scale, shift, POOLED: tl.constexp
 
 @triton.jit
 def gradient_sums(
-    maps,
-    terms,
-    gradient,
-    parts,
-    pairs,
-    POOLED: tl.constexpr,
-    PROGRAMS: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    maps: tensor,
+    terms: tensor,
+    gradient: tensor,
+    parts: tensor,
+    pairs: tensor,
+    POOLED: constexpr,
+    PROGRAMS: constexpr,
+    BLOCK: constexpr,
+) -> None:
     take_turn()
     mean, _, scale, shift = _terms(terms)
     total, moment = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
@@ -152,18 +163,18 @@ def gradient_sums(
 
 @triton.jit
 def activate_back(
-    maps,
-    terms,
-    gradient,
-    parts,
-    out,
-    to_gain,
-    to_bias,
-    pairs,
-    POOLED: tl.constexpr,
-    PROGRAMS: tl.constexpr,
-    BLOCK: tl.constexpr,
-):
+    maps: tensor,
+    terms: tensor,
+    gradient: tensor,
+    parts: tensor,
+    out: tensor,
+    to_gain: tensor,
+    to_bias: tensor,
+    pairs: tensor,
+    POOLED: constexpr,
+    PROGRAMS: constexpr,
+    BLOCK: constexpr,
+) -> None:
     """The batch's statistics add to each channel's gradient a straight line in its maps."""
     take_turn()
     mean, precision, scale, shift = _terms(terms)

@@ -6,39 +6,31 @@ counts of rows are constants. LLVM lowers all this to whatever vectors the proce
 """
 
 import operator
-import zlib
 from collections.abc import Callable
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.identification.networks.kernels.compiling import compiled
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+LINE = 16  # numbers in a cache line
 _ROW = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ("contract",)
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
-
-inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)
-
-
-def compiled(function: Callable[..., Any]) -> Any:
-    """numba's cache watches only the function's own file, so the others join its name."""
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    return njit(cache=True, nogil=True, error_model="numpy")(function)
+_intrinsic: Any = intrinsic(prefer_literal=True)
 
 
 @compiled
 def aligned(size: int) -> Array:
     """An empty array that starts on a cache line."""
-    space = np.empty(size + 16, np.float32)
-    first = -np.intp(space.ctypes.data) // 4 % 16
+    space = np.empty(size + LINE, np.float32)
+    first = -np.intp(space.ctypes.data) // 4 % LINE
     return space[first : first + size]
 
 
@@ -92,27 +84,40 @@ def _lowered(count: int, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> An
     return (Rows(count) if count else types.void)(*kinds), generate
 
 
-def _pointers(builder: Any, array: Any, start: Any, step: Any, count: int, spare: Any) -> Any:
-    """Where each row lies. With a `spare` row, that stands in for those outside the array."""
+def _each_row(
+    builder: Any, array: Any, start: Any, step: Any, count: int, spare: Any, visit: Any
+) -> None:
+    """Call `visit(index, pointer)` for each row. A `spare` stands in for rows outside the array."""
     data, size = array
-    for index in range(count):
-        offset = builder.add(start, builder.mul(step, step.type(index)))
-        pointer = builder.bitcast(builder.gep(data, [offset]), _ROW.as_pointer())
-        if spare:
-            pointer = builder.select(builder.icmp_unsigned("<", offset, size), pointer, spare)
-        yield pointer
+    offsets = [builder.add(start, builder.mul(step, step.type(index))) for index in range(count)]
+    pointers = [builder.bitcast(builder.gep(data, [at]), _ROW.as_pointer()) for at in offsets]
+    inside = [builder.icmp_unsigned("<", at, size) for at in offsets]
+    all_inside = builder.and_(inside[0], inside[-1]) if spare else cgutils.true_bit
+    with builder.if_else(all_inside, likely=True) as (whole, edge):
+        with whole:
+            for index, pointer in enumerate(pointers):
+                visit(index, pointer)
+        with edge:
+            for index, pointer in enumerate(pointers if spare else []):
+                visit(index, builder.select(inside[index], pointer, spare))
 
 
 def _reader(padded: bool = False, numbers: bool = False) -> Any:
-    @intrinsic(prefer_literal=True)
+    @_intrinsic
     def read(_: Any, array: Any, start: Any, step: Any, count: Any) -> Any:
         def emit(builder: Any, source: Any, first: Any, stride: Any, _: Any) -> Any:
+            rows = [cgutils.alloca_once(builder, _ROW) for _ in range(count.literal_value)]
+
+            def visit(index: int, pointer: Any) -> None:
+                if numbers:
+                    number = builder.load(builder.bitcast(pointer, _ROW.element.as_pointer()))
+                    builder.store(_repeated(builder, number), rows[index])
+                else:
+                    builder.store(builder.load(pointer, align=4), rows[index])
+
             spare = padded and cgutils.global_constant(builder, "zero_row", _ROW(None))
-            pointers = _pointers(builder, source, first, stride, count.literal_value, spare)
-            if numbers:
-                scalars = (builder.bitcast(each, _ROW.element.as_pointer()) for each in pointers)
-                return [_repeated(builder, builder.load(each)) for each in scalars]
-            return [builder.load(each, align=4) for each in pointers]
+            _each_row(builder, source, first, stride, len(rows), spare, visit)
+            return list(map(builder.load, rows))
 
         return _lowered(count.literal_value, (array, start, step, count), emit)
 
@@ -120,13 +125,14 @@ def _reader(padded: bool = False, numbers: bool = False) -> Any:
 
 
 def _writer(clipped: bool = False) -> Any:
-    @intrinsic
+    @_intrinsic
     def write(_: Any, array: Any, start: Any, step: Any, rows: Any) -> Any:
         def emit(builder: Any, target: Any, first: Any, stride: Any, values: Any) -> None:
+            def visit(index: int, pointer: Any) -> None:
+                builder.store(values[index], pointer, align=4)
+
             spare = clipped and cgutils.alloca_once(builder, _ROW)
-            pointers = _pointers(builder, target, first, stride, rows.count, spare)
-            for value, pointer in zip(values, pointers, strict=True):
-                builder.store(value, pointer, align=4)
+            _each_row(builder, target, first, stride, len(values), spare, visit)
 
         return _lowered(0, (array, start, step, rows), emit)
 
@@ -139,13 +145,13 @@ load_padded, store_clipped = _reader(padded=True), _writer(clipped=True)  # safe
 broadcast = _reader(numbers=True)  # each row repeats one number
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic
 def zeros(_: Any, count: Any) -> Any:
     return _lowered(count.literal_value, (count,), lambda *_: [_ROW(None)] * count.literal_value)
 
 
 def _row_by_row(operation: Callable[..., Any]) -> Any:
-    @intrinsic
+    @_intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         count = max(getattr(left, "count", 1), getattr(right, "count", 1))
 
@@ -192,8 +198,21 @@ def linear_map(*matrices: FloatArray) -> Any:
             rows = [combined(builder, factors, rows) for factors in matrix]
         return rows
 
-    @intrinsic
+    @_intrinsic
     def apply(_: Any, rows: Any) -> Any:
         return _lowered(len(matrices[-1]), (rows,), emit)
 
     return apply
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for the cache line that holds `array[at]`. Safe past either end."""
+
+    def emit(builder: Any, source: Any, offset: Any) -> None:
+        line = builder.bitcast(builder.gep(source[0], [offset]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [line.type, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [line.type], kind)
+        builder.call(hint, [line, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return _lowered(0, (array, at), emit)
