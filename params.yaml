@@ -88,9 +88,9 @@ methods:                    # set one to null to leave it out
     settings: {smoothing: 7, edge: 16}
   cnn:
     settings:               # as for relation_net
-      episodes: 600
+      episodes: 800
       learning_rate: 0.003
-      halve_every: 125
+      halve_every: 160
       validate_every: 100
       fine_tune_episodes: 0
       as_published: false

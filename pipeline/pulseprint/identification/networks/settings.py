@@ -25,8 +25,8 @@ class NetworkSettings(Settings):
 
 
 class CnnSettings(NetworkSettings):
-    episodes: PositiveInt = 600
-    halve_every: PositiveInt = 125
+    episodes: PositiveInt = 800
+    halve_every: PositiveInt = 160
     validate_every: PositiveInt = 100
     pulses_per_emitter: PositiveInt = 6  # in each batch
 
