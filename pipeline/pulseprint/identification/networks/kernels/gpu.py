@@ -7,7 +7,6 @@ import triton
 from torch import Tensor
 
 from pulseprint.identification.networks.kernels import gpu_convolution, gpu_normalisation
-from pulseprint.identification.networks.kernels.gpu_launch import architecture, launch
 from pulseprint.identification.networks.kernels.interface import FILTERS, Norm
 
 STORED = torch.bfloat16
@@ -18,8 +17,9 @@ _NORMALISE = {"BLOCK": 64, "num_warps": 8}
 
 
 def supported() -> bool:
-    """Whether the card has bfloat16."""
-    return architecture() >= 80
+    """Whether the card has bfloat16. Raises if Triton cannot build its launcher."""
+    target = triton.runtime.driver.active.get_current_target()
+    return target.backend == "cuda" and target.arch >= 80
 
 
 def _rows(maps: Tensor) -> int:
@@ -44,9 +44,7 @@ def _sums(like: Tensor, *shape: int) -> Tensor:
 
 def convolve(maps: Tensor, weight: Tensor) -> Tensor:
     out = maps.new_empty((*maps.shape[:2], FILTERS), dtype=STORED)
-    launch(
-        gpu_convolution.convolve, CONVOLVING, maps, weight, out, **_shape(maps, weight), **_CONVOLVE
-    )
+    gpu_convolution.convolve[(CONVOLVING,)](maps, weight, out, **_shape(maps, weight), **_CONVOLVE)
     return out
 
 
@@ -56,17 +54,13 @@ def convolve_back(maps: Tensor, weight: Tensor, gradient: Tensor) -> tuple[Tenso
     parts, to_weight = _sums(maps, CORRELATING, weight.numel()), _sums(maps, *weight.shape)
     programs = CORRELATING + (0 if to_maps is None else CONVOLVING)
     options = _shape(maps, weight) | _CORRELATE | {"PROGRAMS": CORRELATING}
-    launch(
-        gpu_convolution.convolve_back, programs, maps, weight, gradient, to_maps, parts, **options
-    )
-    launch(gpu_convolution.add_parts, 3 * channels, parts, to_weight, channels, CORRELATING)
+    gpu_convolution.convolve_back[(programs,)](maps, weight, gradient, to_maps, parts, **options)
+    gpu_convolution.add_parts[(3 * channels,)](parts, to_weight, channels, CORRELATING)
     return to_maps, to_weight
 
 
 def _over_pairs(kernel: Any, maps: Tensor, *arguments: Any, **options: Any) -> None:
-    launch(
-        kernel,
-        NORMALISING,
+    kernel[(NORMALISING,)](
         maps,
         *arguments,
         _rows(maps) // 2,

@@ -4,7 +4,6 @@ import triton
 import triton.language as tl
 from triton.language import constexpr, tensor
 
-from pulseprint.identification.networks.kernels.gpu_launch import take_turn
 from pulseprint.identification.networks.kernels.interface import FILTERS
 
 WIDTH = constexpr(FILTERS)
@@ -55,7 +54,6 @@ def _apply(
     BLOCK: constexpr,
 ) -> None:
     column, filters = tl.arange(0, WIDTH)[None, :], filters.to(maps.dtype.element_ty)
-    take_turn()  # after the weights are read: they change only between steps
     for block in range(first, tl.cdiv(rows, BLOCK), step):
         row = _rows(block, BLOCK)
         result = tl.dot(_windows(maps, row, rows, LENGTH, CHANNELS, filters.shape[0]), filters)
@@ -101,7 +99,6 @@ def convolve_back(
     if program < PROGRAMS:
         tap, column = tl.arange(0, TAPS)[:, None], tl.arange(0, WIDTH)[None, :]
         total = tl.zeros((TAPS, WIDTH), tl.float32)
-        take_turn()
         for block in range(program, tl.cdiv(rows, BLOCK), PROGRAMS):
             row = _rows(block, BLOCK)
             windows = _windows(maps, row, rows, LENGTH, CHANNELS, TAPS)
@@ -122,5 +119,4 @@ def add_parts(parts: tensor, weight: tensor, CHANNELS: constexpr, PROGRAMS: cons
     tap, column = tl.program_id(0), tl.arange(0, WIDTH)
     at = (tl.arange(0, PROGRAMS)[:, None] * 3 * CHANNELS + tap) * WIDTH + column[None, :]
     place = (column * CHANNELS + tap % CHANNELS) * 3 + tap // CHANNELS
-    take_turn()
     tl.store(weight + place, tl.sum(tl.load(parts + at), 0))

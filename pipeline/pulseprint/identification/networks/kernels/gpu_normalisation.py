@@ -9,7 +9,6 @@ import triton.language as tl
 from triton.language import constexpr, tensor
 
 from pulseprint.identification.networks.kernels import interface
-from pulseprint.identification.networks.kernels.gpu_launch import take_turn
 
 WIDTH = constexpr(interface.FILTERS)
 MOMENTUM, EPSILON = constexpr(interface.MOMENTUM), constexpr(interface.EPSILON)
@@ -52,7 +51,6 @@ def _pivot(maps: tensor, pairs: tensor) -> tensor:
 def moments(
     maps: tensor, parts: tensor, pairs: tensor, PROGRAMS: constexpr, BLOCK: constexpr
 ) -> None:
-    take_turn()
     pivot = _pivot(maps, pairs)
     total, squares = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
     for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
@@ -79,7 +77,6 @@ def activate(
     PROGRAMS: constexpr,
     BLOCK: constexpr,
 ) -> None:
-    take_turn()
     total, squares = _sums(parts, PROGRAMS)
     rows, channel = 2.0 * pairs, _channels(0)
     apart = total / rows
@@ -148,7 +145,6 @@ def gradient_sums(
     PROGRAMS: constexpr,
     BLOCK: constexpr,
 ) -> None:
-    take_turn()
     mean, _, scale, shift = _terms(terms)
     total, moment = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
     for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
@@ -176,7 +172,6 @@ def activate_back(
     BLOCK: constexpr,
 ) -> None:
     """The batch's statistics add to each channel's gradient a straight line in its maps."""
-    take_turn()
     mean, precision, scale, shift = _terms(terms)
     total, moment = _sums(parts, PROGRAMS)
     if tl.program_id(0) == 0:
