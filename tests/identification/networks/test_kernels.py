@@ -32,7 +32,7 @@ def assert_near(actual, expected, tolerance):
 
 
 def assert_same_gradients(out, expected, inputs, references, tolerance):
-    assert "Convolve" in out.grad_fn.name() or "Activate" in out.grad_fn.name()
+    assert out.grad_fn.name().startswith(("_Convolve", "_Activate", "_AddPairs"))
     assert_near(out, expected, tolerance)
     gradient = torch.randn_like(out)
     ours = torch.autograd.grad(out, inputs, gradient)
@@ -58,28 +58,47 @@ def test_convolution(device, shape):
     references = tuple(map(exact, given))
     expected = torch.conv1d(references[0].mT, references[1], padding=1).mT
     wanted = slice(0 if maps.requires_grad else 1, None)
-    out = dispatch.convolve(*given)
+    out = dispatch.convolve(*given).maps
     assert_same_gradients(out, expected, given[wanted], references[wanted], TOLERANCE[device])
 
 
 @pytest.mark.parametrize("shape", [(2, 7, 32), (2, 18, 2), (2, 16, 5)])
 def test_other_shapes_take_the_plain_path(shape):
     maps, weight = torch.randn(shape), torch.randn(32, shape[2], 3, requires_grad=True)
-    out = dispatch.convolve(maps, weight)
+    out = dispatch.convolve(maps, weight).maps
     assert "Convolve" not in out.grad_fn.name()
     assert_near(out, torch.conv1d(exact(maps).mT, exact(weight), padding=1).mT, TOLERANCE["cpu"])
 
 
 def test_the_input_has_a_gradient_if_it_is_asked_for():
     windows, weight = torch.randn(1, 16, 2, requires_grad=True), torch.randn(32, 2, 3)
-    dispatch.convolve(windows, weight).sum().backward()
+    dispatch.convolve(windows, weight).maps.sum().backward()
     torch.testing.assert_close(windows.grad[0, 5], weight.sum((0, 2)))
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize(("ways", "queries", "length"), [(2, 1, 4), (5, 20, 256), (3, 150, 12)])
+def test_pairs(device, ways, queries, length):
+    given = [maps_on(device, count, length, 32).requires_grad_() for count in (ways, queries)]
+    references = list(map(exact, given))
+    expected = torch.stack([way + query for query in references[1] for way in references[0]])
+    out = dispatch.add_pairs(*given).maps
+    assert_same_gradients(out, expected, given, references, TOLERANCE[device])
+
+
+def by_identity(maps):
+    weight = torch.eye(32, device=maps.device)[:, :, None] * maps.new_tensor([0, 1, 0])
+    return dispatch.convolve(maps, weight)
+
+
+def by_adding_nothing(maps):
+    return dispatch.add_pairs(torch.zeros_like(maps[:1]), maps)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("pooled", "summed"), [(False, by_identity), (True, by_adding_nothing)])
 @pytest.mark.parametrize(("pulses", "length", "mean"), [(3, 2, 0), (7, 50, 3), (70, 512, -1)])
-def test_activation(device, pooled, pulses, length, mean):
+def test_activation(device, pooled, summed, pulses, length, mean):
     maps = maps_on(device, pulses, length, 32, mean=mean).requires_grad_()
     gain, bias, *running = torch.randn(4, 32, device=device)  # negative gains reverse the pooling
     norm = Norm(gain.requires_grad_(), bias.requires_grad_(), *(each.clone() for each in running))
@@ -87,7 +106,7 @@ def test_activation(device, pooled, pulses, length, mean):
     references = tuple(map(exact, given))
     expected = torch.batch_norm(references[0].mT, *references[1:], True, 0.1, 1e-5, False).relu()
     expected = (torch.max_pool1d(expected, 2) if pooled else expected).mT
-    out = dispatch.activate(maps, norm, pooled)
+    out = dispatch.activate(summed(maps), norm, pooled)
     assert_same_gradients(out, expected, given[:3], references[:3], TOLERANCE[device])
     for statistic, reference in zip(given[3:], references[3:], strict=True):
         assert_near(statistic, reference, 1e-5)
@@ -95,7 +114,7 @@ def test_activation(device, pooled, pulses, length, mean):
 
 def test_variance_survives_a_large_mean():
     maps, norm = torch.randn(20, 512, 32) + 1000, Norm(*torch.ones(4, 32))
-    dispatch.activate(maps, norm, pooled=False)
+    dispatch.activate(by_adding_nothing(maps), norm, pooled=False)
     assert_near(norm.running_var, 0.9 + 0.1 * exact(maps).var((0, 1)), 1e-6)
 
 

@@ -8,7 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pulseprint.identification.networks.kernels.dispatch import activate, convolve, inference
+from pulseprint.identification.networks.kernels.dispatch import (
+    Summed,
+    activate,
+    add_pairs,
+    convolve,
+    inference,
+)
 from pulseprint.identification.networks.kernels.interface import EPSILON, FILTERS, Folded, Norm
 
 AVERAGING_GAIN = 5.0
@@ -29,9 +35,9 @@ class Block(nn.Module):
         self.register_buffer("running_mean", torch.zeros(FILTERS))
         self.register_buffer("running_var", torch.ones(FILTERS))
 
-    def activated(self, maps: Tensor) -> Tensor:
+    def activated(self, summed: Summed) -> Tensor:
         norm = Norm(self.gain, self.bias, self.running_mean, self.running_var)
-        return activate(maps, norm, self.pooled)
+        return activate(summed, norm, self.pooled)
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.activated(convolve(maps, self.weight))
@@ -55,7 +61,7 @@ class PairBlock(Block):
     def pair(self, classes: Tensor, queries: Tensor) -> Tensor:
         """Shape (queries × classes, length / 2, channels)."""
         first, second = map(convolve, (classes, queries), self.weight.chunk(2, dim=1))
-        return self.activated((second[:, None] + first).flatten(0, 1))
+        return self.activated(add_pairs(first.maps, second.maps))
 
     def halves(self) -> tuple[Folded, Folded]:
         """What gives a class's half, and a query's. ReLU and pooling wait for their sum."""

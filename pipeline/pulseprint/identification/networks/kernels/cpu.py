@@ -11,6 +11,7 @@ from pulseprint.identification.networks.kernels import (
     cpu_convolution,
     cpu_inference,
     cpu_normalisation,
+    plain,
 )
 from pulseprint.identification.networks.kernels.cpu_convolution import (
     LINEAR,
@@ -47,8 +48,14 @@ def _filters(block: Folded) -> Array:
     return cpu_convolution.filters_of(_array(block.weight), False)
 
 
-def convolve(maps: Tensor, weight: Tensor) -> Tensor:
-    return torch.from_numpy(cpu_convolution.forward(_array(maps), _array(weight), False))
+def _with_sums(maps: Tensor) -> tuple[Tensor, Tensor]:
+    return maps, torch.from_numpy(cpu_normalisation.moments(_flat(maps)))
+
+
+def convolve(maps: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    return _with_sums(
+        torch.from_numpy(cpu_convolution.forward(_array(maps), _array(weight), False))
+    )
 
 
 def convolve_back(maps: Tensor, weight: Tensor, gradient: Tensor) -> tuple[Tensor | None, Tensor]:
@@ -59,8 +66,16 @@ def convolve_back(maps: Tensor, weight: Tensor, gradient: Tensor) -> tuple[Tenso
     return torch.from_numpy(cpu_convolution.forward(outputs, _array(weight), True)), to_weight
 
 
-def activate(maps: Tensor, norm: Norm, pooled: bool) -> tuple[Tensor, Tensor]:
-    out, terms = cpu_normalisation.activate(_flat(maps), *map(_array, norm), pooled)
+def add_pairs(classes: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
+    return _with_sums(plain.add_pairs(classes, queries))
+
+
+def add_pairs_back(gradient: Tensor) -> tuple[Tensor, Tensor]:
+    return gradient.sum(0), gradient.sum(1)
+
+
+def activate(maps: Tensor, sums: Tensor, norm: Norm, pooled: bool) -> tuple[Tensor, Tensor]:
+    out, terms = cpu_normalisation.activate(_flat(maps), *map(_array, (sums, *norm)), pooled)
     return torch.from_numpy(out.reshape(len(maps), -1, FILTERS)), torch.from_numpy(terms)
 
 

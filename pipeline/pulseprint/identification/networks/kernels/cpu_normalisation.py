@@ -45,9 +45,9 @@ def _add(first: Any, second: Any, space: Array, sums: Array) -> None:
         sums[index] += space[index]
 
 
-@inlined
-def _moments(maps: Array) -> tuple[Array, Array]:
-    """Each channel's mean and variance. Sums are taken about one row, so that little cancels."""
+@compiled
+def moments(maps: Array) -> Array:
+    """The channels' means, then their variances. Sums are about one row, so little cancels."""
     rows, space, sums = len(maps) // WIDTH, scratch(2 * WIDTH), np.zeros(2 * WIDTH)
     pivot = rows // 3
     about = _row(maps, pivot)
@@ -61,7 +61,7 @@ def _moments(maps: Array) -> tuple[Array, Array]:
         apart = sums[channel] / rows
         sums[channel] = maps[pivot * WIDTH + channel] + apart
         sums[WIDTH + channel] = max(sums[WIDTH + channel] / rows - apart**2, 0)
-    return sums[:WIDTH], sums[WIDTH:]
+    return sums
 
 
 @inlined
@@ -71,11 +71,17 @@ def _normalised(maps: Array, row: int, terms: Array) -> Any:
 
 @compiled
 def activate(
-    maps: Array, gain: Array, bias: Array, running_mean: Array, running_var: Array, pooled: bool
+    maps: Array,
+    sums: Array,
+    gain: Array,
+    bias: Array,
+    running_mean: Array,
+    running_var: Array,
+    pooled: bool,
 ) -> tuple[Array, Array]:
     rows, terms = len(maps) // WIDTH, aligned(4 * WIDTH)
-    means, variances = _moments(maps)
-    for channel, (mean, variance) in enumerate(zip(means, variances)):  # noqa: B905
+    for channel in range(WIDTH):
+        mean, variance = sums[channel], sums[WIDTH + channel]
         running_mean[channel] += MOMENTUM * (mean - running_mean[channel])
         running_var[channel] += MOMENTUM * (variance * rows / (rows - 1) - running_var[channel])
         precision = 1 / np.sqrt(variance + EPSILON)
@@ -137,10 +143,10 @@ def activate_back(
     """The batch's statistics add to each channel's gradient a straight line in its maps."""
     rows, line, out = len(maps) // WIDTH, aligned(2 * WIDTH), aligned(len(maps))
     to_gain, to_bias = aligned(WIDTH), aligned(WIDTH)
-    totals, moments = _gradient_sums(maps, terms, pooled, gradient)
+    totals, products = _gradient_sums(maps, terms, pooled, gradient)
     for channel in range(WIDTH):
         precision, share = terms[PRECISION * WIDTH + channel], terms[SCALE * WIDTH + channel] / rows
-        to_gain[channel], to_bias[channel] = moments[channel] * precision, totals[channel]
+        to_gain[channel], to_bias[channel] = products[channel] * precision, totals[channel]
         line[channel] = -share * precision * to_gain[channel]
         line[WIDTH + channel] = (
             -share * totals[channel] - line[channel] * terms[MEAN * WIDTH + channel]

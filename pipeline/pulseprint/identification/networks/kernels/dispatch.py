@@ -2,7 +2,7 @@
 
 from functools import cache
 from subprocess import CalledProcessError
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -49,44 +49,82 @@ def inference(maps: Tensor) -> Inference:
     return _cpu_kernels(maps) or plain
 
 
+class Summed(NamedTuple):
+    """Maps on their way to batch norm, with its sums unless the plain path made them."""
+
+    maps: Tensor
+    sums: Tensor | None = None
+
+
+def _summing(ctx: Any, kernels: Training, results: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+    """The gradient through the sums is part of `activate_back`."""
+    ctx.kernels = kernels
+    ctx.mark_non_differentiable(results[1])
+    ctx.set_materialize_grads(False)
+    return results
+
+
 class _Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, kernels: Training, maps: Tensor, weight: Tensor) -> Tensor:
-        ctx.kernels = kernels
+    def forward(ctx: Any, kernels: Training, maps: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
         ctx.save_for_backward(maps, weight)
-        return kernels.convolve(maps, weight)
+        return _summing(ctx, kernels, kernels.convolve(maps, weight))
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, gradient: Tensor, _: None) -> tuple[Tensor | None, ...]:
         return None, *ctx.kernels.convolve_back(*ctx.saved_tensors, gradient.contiguous())
+
+
+class _AddPairs(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, kernels: Training, classes: Tensor, queries: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        ctx.ways = len(classes)
+        return _summing(ctx, kernels, kernels.add_pairs(classes, queries))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor, _: None) -> tuple[Tensor | None, ...]:
+        return None, *ctx.kernels.add_pairs_back(gradient.contiguous().unflatten(0, (-1, ctx.ways)))
 
 
 class _Activate(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, kernels: Training, pooled: bool, maps: Tensor, *norm: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, kernels: Training, pooled: bool, maps: Tensor, sums: Tensor, *norm: Tensor
+    ) -> Tensor:
         ctx.kernels, ctx.pooled = kernels, pooled
-        out, terms = kernels.activate(maps, Norm(*norm), pooled)
+        out, terms = kernels.activate(maps, sums, Norm(*norm), pooled)
         ctx.save_for_backward(maps, terms)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = ctx.kernels.activate_back(*ctx.saved_tensors, ctx.pooled, gradient.contiguous())
-        return None, None, *gradients, None, None
+        given = *ctx.saved_tensors, ctx.pooled, gradient.contiguous()
+        to_maps, to_gain, to_bias = ctx.kernels.activate_back(*given)
+        return None, None, to_maps, None, to_gain, to_bias, None, None
 
 
-def convolve(maps: Tensor, weight: Tensor) -> Tensor:
+def convolve(maps: Tensor, weight: Tensor) -> Summed:
     """A width-3 convolution that keeps the length."""
     needs_input_gradient = maps.requires_grad and maps.shape[2] < FILTERS
     if not needs_input_gradient and (kernels := _training(maps)):
-        return _Convolve.apply(kernels, maps.contiguous(), weight)
-    return plain.convolve(maps, weight)
+        return Summed(*_Convolve.apply(kernels, maps.contiguous(), weight))
+    return Summed(plain.convolve(maps, weight))
 
 
-def activate(maps: Tensor, norm: Norm, pooled: bool) -> Tensor:
+def add_pairs(classes: Tensor, queries: Tensor) -> Summed:
+    """Shape (queries × classes, length, channels)."""
+    if kernels := _training(classes):
+        return Summed(*_AddPairs.apply(kernels, classes.contiguous(), queries.contiguous()))
+    return Summed(plain.add_pairs(classes, queries))
+
+
+def activate(summed: Summed, norm: Norm, pooled: bool) -> Tensor:
     """Batch norm on the batch's own statistics, ReLU, and perhaps max-pooling by two."""
-    if kernels := _training(maps):
-        return _Activate.apply(kernels, pooled, maps.contiguous(), *norm)
-    return plain.activate(maps, norm, pooled)
+    if summed.sums is None:
+        return plain.activate(summed.maps, norm, pooled)
+    return _Activate.apply(_training(summed.maps), pooled, *summed, *norm)

@@ -4,9 +4,13 @@ import triton
 import triton.language as tl
 from triton.language import constexpr, tensor
 
-from pulseprint.identification.networks.kernels.interface import FILTERS
-
-WIDTH = constexpr(FILTERS)
+from pulseprint.identification.networks.kernels.gpu_rows import (
+    WIDTH,
+    block_of,
+    channels,
+    leave_sums,
+    store,
+)
 
 
 @triton.jit
@@ -18,11 +22,6 @@ def _windows(
     place = row % LENGTH - 1 + tap // CHANNELS
     inside = (row < rows) & (tap < 3 * CHANNELS) & (place >= 0) & (place < LENGTH)
     return tl.load(maps + (row.to(tl.int64) - 1) * CHANNELS + tap, inside, 0.0)
-
-
-@triton.jit
-def _rows(block: tensor, BLOCK: constexpr) -> tensor:
-    return block * BLOCK + tl.arange(0, BLOCK)[:, None]
 
 
 @triton.jit
@@ -46,6 +45,7 @@ def _apply(
     maps: tensor,
     filters: tensor,
     out: tensor,
+    parts: tensor,
     rows: tensor,
     first: tensor,
     step: tensor,
@@ -53,11 +53,17 @@ def _apply(
     CHANNELS: constexpr,
     BLOCK: constexpr,
 ) -> None:
-    column, filters = tl.arange(0, WIDTH)[None, :], filters.to(maps.dtype.element_ty)
+    """With `parts`, leaves there the sums of the results and of their squares."""
+    filters = filters.to(maps.dtype.element_ty)
+    total, squares = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
     for block in range(first, tl.cdiv(rows, BLOCK), step):
-        row = _rows(block, BLOCK)
+        row = block_of(block, BLOCK)
         result = tl.dot(_windows(maps, row, rows, LENGTH, CHANNELS, filters.shape[0]), filters)
-        tl.store(out + row.to(tl.int64) * WIDTH + column, result, row < rows)
+        result = store(out, row, result, row < rows)
+        total += result
+        squares += result * result
+    if parts is not None:
+        leave_sums(parts, total, squares)
 
 
 @triton.jit
@@ -65,6 +71,7 @@ def convolve(
     maps: tensor,
     weight: tensor,
     out: tensor,
+    parts: tensor,
     rows: tensor,
     STRIDE: constexpr,
     LENGTH: constexpr,
@@ -73,7 +80,18 @@ def convolve(
     BLOCK: constexpr,
 ) -> None:
     filters = _filters(weight, STRIDE, CHANNELS, TAPS, False)
-    _apply(maps, filters, out, rows, tl.program_id(0), tl.num_programs(0), LENGTH, CHANNELS, BLOCK)
+    _apply(
+        maps,
+        filters,
+        out,
+        parts,
+        rows,
+        tl.program_id(0),
+        tl.num_programs(0),
+        LENGTH,
+        CHANNELS,
+        BLOCK,
+    )
 
 
 @triton.jit
@@ -91,25 +109,31 @@ def convolve_back(
     PROGRAMS: constexpr,
     BLOCK: constexpr,
 ) -> None:
-    """The first `PROGRAMS` each leave a part of the weight's gradient, and any others the maps'.
-
-    Atomic sums in place of the parts would not be reproducible.
-    """
+    """The first `PROGRAMS` each leave a part of the weight's gradient. Others give the maps'."""
     program = tl.program_id(0)
     if program < PROGRAMS:
         tap, column = tl.arange(0, TAPS)[:, None], tl.arange(0, WIDTH)[None, :]
         total = tl.zeros((TAPS, WIDTH), tl.float32)
         for block in range(program, tl.cdiv(rows, BLOCK), PROGRAMS):
-            row = _rows(block, BLOCK)
+            row = block_of(block, BLOCK)
             windows = _windows(maps, row, rows, LENGTH, CHANNELS, TAPS)
-            outputs = tl.load(gradient + row.to(tl.int64) * WIDTH + column, row < rows, 0.0)
+            outputs = tl.load(gradient + channels(row), row < rows, 0.0)
             total = tl.dot(tl.trans(windows), outputs.to(windows.dtype), total)
         tl.store(parts + (program * 3 * CHANNELS + tap) * WIDTH + column, total, tap < 3 * CHANNELS)
     elif to_maps is not None:
         filters = _filters(weight, STRIDE, CHANNELS, TAPS, True)
         others = tl.num_programs(0) - PROGRAMS
         _apply(
-            gradient, filters, to_maps, rows, program - PROGRAMS, others, LENGTH, CHANNELS, BLOCK
+            gradient,
+            filters,
+            to_maps,
+            None,
+            rows,
+            program - PROGRAMS,
+            others,
+            LENGTH,
+            CHANNELS,
+            BLOCK,
         )
 
 

@@ -1,6 +1,5 @@
-"""Batch norm, ReLU and pooling on the GPU, in two launches each way, over pairs of rows.
+"""Batch norm, ReLU and pooling on the GPU, over pairs of rows.
 
-In the first, each program leaves its part of two sums. In the second, each adds all the parts.
 `terms` holds a row for each of the channels' mean, inverse deviation, scale and shift.
 """
 
@@ -9,57 +8,16 @@ import triton.language as tl
 from triton.language import constexpr, tensor
 
 from pulseprint.identification.networks.kernels import interface
+from pulseprint.identification.networks.kernels.gpu_rows import (
+    WIDTH,
+    block_of,
+    leave_sums,
+    load,
+    store,
+    whole_sums,
+)
 
-WIDTH = constexpr(interface.FILTERS)
 MOMENTUM, EPSILON = constexpr(interface.MOMENTUM), constexpr(interface.EPSILON)
-
-
-@triton.jit
-def _channels(row: tensor) -> tensor:
-    return row * WIDTH + tl.arange(0, WIDTH)[None, :]
-
-
-@triton.jit
-def _pairs(block: tensor, BLOCK: constexpr) -> tensor:
-    return block.to(tl.int64) * BLOCK + tl.arange(0, BLOCK)[:, None]
-
-
-@triton.jit
-def _load(maps: tensor, row: tensor, inside: tensor) -> tensor:
-    return tl.load(maps + _channels(row), inside, 0.0).to(tl.float32)
-
-
-@triton.jit
-def _leave(parts: tensor, first: tensor, second: tensor) -> None:
-    tl.store(parts + _channels(2 * tl.program_id(0)), tl.sum(first, 0, keep_dims=True))
-    tl.store(parts + _channels(2 * tl.program_id(0) + 1), tl.sum(second, 0, keep_dims=True))
-
-
-@triton.jit
-def _sums(parts: tensor, PROGRAMS: constexpr) -> tuple[tensor, ...]:
-    at = parts + _channels(2 * tl.arange(0, PROGRAMS)[:, None])
-    return tl.sum(tl.load(at), 0, keep_dims=True), tl.sum(tl.load(at + WIDTH), 0, keep_dims=True)
-
-
-@triton.jit
-def _pivot(maps: tensor, pairs: tensor) -> tensor:
-    """Sums are taken about one row, so that little cancels."""
-    return tl.load(maps + _channels(pairs.to(tl.int64) * 2 // 3)).to(tl.float32)
-
-
-@triton.jit
-def moments(
-    maps: tensor, parts: tensor, pairs: tensor, PROGRAMS: constexpr, BLOCK: constexpr
-) -> None:
-    pivot = _pivot(maps, pairs)
-    total, squares = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
-    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
-        pair = _pairs(block, BLOCK)
-        even = tl.where(pair < pairs, _load(maps, 2 * pair, pair < pairs) - pivot, 0.0)
-        odd = tl.where(pair < pairs, _load(maps, 2 * pair + 1, pair < pairs) - pivot, 0.0)
-        total += even + odd
-        squares += even * even + odd * odd
-    _leave(parts, total, squares)
 
 
 @triton.jit
@@ -74,13 +32,13 @@ def activate(
     out: tensor,
     pairs: tensor,
     POOLED: constexpr,
-    PROGRAMS: constexpr,
+    PARTS: constexpr,
     BLOCK: constexpr,
 ) -> None:
-    total, squares = _sums(parts, PROGRAMS)
-    rows, channel = 2.0 * pairs, _channels(0)
-    apart = total / rows
-    mean, variance = _pivot(maps, pairs) + apart, tl.maximum(squares / rows - apart * apart, 0.0)
+    total, squares = whole_sums(parts, PARTS)
+    rows, channel = 2.0 * pairs, tl.arange(0, WIDTH)
+    mean = total / rows
+    variance = tl.maximum(squares / rows - mean * mean, 0.0)
     precision = tl.rsqrt(variance + EPSILON)
     scale = tl.load(gain + channel) * precision
     shift = tl.load(bias + channel) - mean * scale
@@ -91,24 +49,24 @@ def activate(
         unbiased = variance * rows / (rows - 1)
         tl.store(running_var + channel, old_variance + MOMENTUM * (unbiased - old_variance))
         tl.store(terms + channel, mean)
-        tl.store(terms + _channels(1), precision)
-        tl.store(terms + _channels(2), scale)
-        tl.store(terms + _channels(3), shift)
-    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
-        pair = _pairs(block, BLOCK)
+        tl.store(terms + WIDTH + channel, precision)
+        tl.store(terms + 2 * WIDTH + channel, scale)
+        tl.store(terms + 3 * WIDTH + channel, shift)
+    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), tl.num_programs(0)):
+        pair = block_of(block, BLOCK)
         inside = pair < pairs
-        even = tl.maximum(_load(maps, 2 * pair, inside) * scale + shift, 0.0)
-        odd = tl.maximum(_load(maps, 2 * pair + 1, inside) * scale + shift, 0.0)
+        even = tl.maximum(load(maps, 2 * pair, inside) * scale + shift, 0.0)
+        odd = tl.maximum(load(maps, 2 * pair + 1, inside) * scale + shift, 0.0)
         if POOLED:
-            tl.store(out + _channels(pair), tl.maximum(even, odd), inside)
+            store(out, pair, tl.maximum(even, odd), inside)
         else:
-            tl.store(out + _channels(2 * pair), even, inside)
-            tl.store(out + _channels(2 * pair + 1), odd, inside)
+            store(out, 2 * pair, even, inside)
+            store(out, 2 * pair + 1, odd, inside)
 
 
 @triton.jit
 def _terms(terms: tensor) -> tuple[tensor, ...]:
-    at = terms + _channels(0)
+    at = terms + tl.arange(0, WIDTH)
     return tl.load(at), tl.load(at + WIDTH), tl.load(at + 2 * WIDTH), tl.load(at + 3 * WIDTH)
 
 
@@ -123,14 +81,14 @@ def _passed_back(
     POOLED: constexpr,
 ) -> tuple[tensor, ...]:
     """A pair's rows, and the gradient that reaches each through ReLU and pooling."""
-    even, odd = _load(maps, 2 * pair, inside), _load(maps, 2 * pair + 1, inside)
+    even, odd = load(maps, 2 * pair, inside), load(maps, 2 * pair + 1, inside)
     first, second = even * scale + shift, odd * scale + shift
     if POOLED:
-        both = _load(gradient, pair, inside)
+        both = load(gradient, pair, inside)
         to_odd = tl.where(second > first, both, 0.0)
         to_even = both - to_odd
     else:
-        to_even, to_odd = _load(gradient, 2 * pair, inside), _load(gradient, 2 * pair + 1, inside)
+        to_even, to_odd = load(gradient, 2 * pair, inside), load(gradient, 2 * pair + 1, inside)
     return even, odd, tl.where(first > 0, to_even, 0.0), tl.where(second > 0, to_odd, 0.0)
 
 
@@ -142,19 +100,18 @@ def gradient_sums(
     parts: tensor,
     pairs: tensor,
     POOLED: constexpr,
-    PROGRAMS: constexpr,
     BLOCK: constexpr,
 ) -> None:
     mean, _, scale, shift = _terms(terms)
     total, moment = tl.zeros((BLOCK, WIDTH), tl.float32), tl.zeros((BLOCK, WIDTH), tl.float32)
-    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
-        pair = _pairs(block, BLOCK)
+    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), tl.num_programs(0)):
+        pair = block_of(block, BLOCK)
         even, odd, to_even, to_odd = _passed_back(
             maps, gradient, pair, pair < pairs, scale, shift, POOLED
         )
         total += to_even + to_odd
         moment += to_even * (even - mean) + to_odd * (odd - mean)
-    _leave(parts, total, moment)
+    leave_sums(parts, total, moment)
 
 
 @triton.jit
@@ -168,22 +125,22 @@ def activate_back(
     to_bias: tensor,
     pairs: tensor,
     POOLED: constexpr,
-    PROGRAMS: constexpr,
+    PARTS: constexpr,
     BLOCK: constexpr,
 ) -> None:
     """The batch's statistics add to each channel's gradient a straight line in its maps."""
     mean, precision, scale, shift = _terms(terms)
-    total, moment = _sums(parts, PROGRAMS)
+    total, moment = whole_sums(parts, PARTS)
     if tl.program_id(0) == 0:
-        tl.store(to_gain + _channels(0), moment * precision)
-        tl.store(to_bias + _channels(0), total)
+        tl.store(to_gain + tl.arange(0, WIDTH), moment * precision)
+        tl.store(to_bias + tl.arange(0, WIDTH), total)
     slope = -scale * precision * precision * moment / (2.0 * pairs)
     intercept = -scale * total / (2.0 * pairs) - slope * mean
-    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), PROGRAMS):
-        pair = _pairs(block, BLOCK)
+    for block in range(tl.program_id(0), tl.cdiv(pairs, BLOCK), tl.num_programs(0)):
+        pair = block_of(block, BLOCK)
         inside = pair < pairs
         even, odd, to_even, to_odd = _passed_back(
             maps, gradient, pair, inside, scale, shift, POOLED
         )
-        tl.store(out + _channels(2 * pair), to_even * scale + even * slope + intercept, inside)
-        tl.store(out + _channels(2 * pair + 1), to_odd * scale + odd * slope + intercept, inside)
+        store(out, 2 * pair, to_even * scale + even * slope + intercept, inside)
+        store(out, 2 * pair + 1, to_odd * scale + odd * slope + intercept, inside)

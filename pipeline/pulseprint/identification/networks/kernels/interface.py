@@ -25,7 +25,9 @@ class Folded(NamedTuple):
 
 
 class Training(Protocol):
-    def convolve(self, maps: Tensor, weight: Tensor) -> Tensor:
+    """`convolve` and `add_pairs` give maps, and with them the `sums` that `activate` takes."""
+
+    def convolve(self, maps: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
         """A width-3 convolution that keeps the length."""
 
     def convolve_back(
@@ -33,7 +35,15 @@ class Training(Protocol):
     ) -> tuple[Tensor | None, Tensor]:
         """The gradients of the maps, unless they are the network's input, and of the weight."""
 
-    def activate(self, maps: Tensor, norm: Norm, pooled: bool) -> tuple[Tensor, Tensor]:
+    def add_pairs(self, classes: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """Each query's maps plus each class's, with the classes counted fastest."""
+
+    def add_pairs_back(self, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        """The gradients of the classes and the queries, from (queries, classes, length, ...)."""
+
+    def activate(
+        self, maps: Tensor, sums: Tensor, norm: Norm, pooled: bool
+    ) -> tuple[Tensor, Tensor]:
         """Batch norm, ReLU and perhaps max-pooling by two. Updates the running statistics.
 
         The second result is for `activate_back` alone.

@@ -26,6 +26,10 @@ def convolve(maps: Tensor, weight: Tensor, shift: Tensor | None = None) -> Tenso
     return _maps(functional.conv2d(_images(maps), weight.unsqueeze(2), shift, padding=(0, 1)))
 
 
+def add_pairs(classes: Tensor, queries: Tensor) -> Tensor:
+    return (queries[:, None] + classes).flatten(0, 1)
+
+
 def activate(maps: Tensor, norm: Norm, pooled: bool) -> Tensor:
     gain, bias, mean, variance = norm
     images = functional.batch_norm(
