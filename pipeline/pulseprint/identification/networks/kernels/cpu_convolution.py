@@ -177,7 +177,11 @@ def _correlate(maps: Array, gradient: Array) -> Array:
                 rows = load_padded(gradient[pulse], tile * TILE * WIDTH + lane, WIDTH, TILE)
                 store(outputs, slot * WIDTH + lane, PLANE, _outputs_to_points(rows))
             tile, pulse = following(tile, tiles, pulse)
+        ahead, share = min(pulse, len(maps) - 1), CHUNK * TILE * WIDTH // POINTS
         for point in range(POINTS):
+            for line in range(point * share, (point + 1) * share, LINE):  # the next chunk's rows
+                prefetch(maps[ahead], tile * TILE * WIDTH + line)
+                prefetch(gradient[ahead], tile * TILE * WIDTH + line)
             at = point * PLANE
             _add_products(
                 points[at + PLANE :], WIDTH, outputs[at:], count, sums[point * FILTER :], WIDTH
