@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -109,6 +111,18 @@ def test_scoring_all_episodes_at_once_equals_enrolling_in_each(device, shots):
         library = method.enroll(model, heard.take(support.ravel()), labels.take(support.ravel()))
         alone = method.score(library, pulses.take(asked))
         np.testing.assert_allclose(at_once, alone, atol=1e-5 if device == "cpu" else 1e-3)
+
+
+@pytest.mark.parametrize("kind", [RelationNet, Cnn])
+def test_the_shortest_window_with_nothing_to_validate_on_or_to_score(kind):
+    pulses, labels = small_cell("f")[0]
+    labels = replace(labels, validation=np.zeros(len(labels), bool))
+    method = kind(episodes=2, window=16, device="cpu")
+    model = method.train(pulses, labels)
+    assert np.isnan(model["curve/validation_accuracy"]).all()
+    library = method.enroll(model, pulses, labels)
+    assert np.isfinite(method.score(library, pulses)).all()
+    assert method.score(library, pulses.take(slice(0))).shape == (0, len(labels.names))
 
 
 def test_a_run_that_learns_nothing_is_reported_as_collapsed():

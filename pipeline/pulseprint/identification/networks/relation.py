@@ -1,6 +1,7 @@
 """The paper's method: a feature extractor, and a learned relation between support and query."""
 
 from dataclasses import dataclass
+from functools import cache
 from math import log
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,11 @@ VALIDATION_SHOTS = 8
 SUPPORT, QUERY = 0, 1
 
 
+@cache
+def _matches(ways: int, device: torch.device) -> Tensor:
+    return torch.eye(ways, device=device)[:, None]
+
+
 class RelationNetwork(EpisodicNetwork):
     """The paper's Figure 9.
 
@@ -39,15 +45,12 @@ class RelationNetwork(EpisodicNetwork):
     that match. Otherwise the first steps push every score down, and can kill all eight.
     """
 
-    matches: Tensor
-
     def __init__(self, settings: RelationSettings) -> None:
         super().__init__()
         self.extractor = FeatureExtractor()
         self.pair_block, self.block = PairBlock(), Block(pooled=True)
         self.hidden = Dense(settings.length // 16, HIDDEN_UNITS, not settings.as_published)
         self.output = nn.Linear(HIDDEN_UNITS, 1)
-        self.register_buffer("matches", torch.eye(settings.ways), persistent=False)
         self.leak = 0.0 if settings.as_published else LEAK
         if not settings.as_published:
             nn.init.constant_(self.output.bias, -log(settings.ways - 1))
@@ -66,7 +69,7 @@ class RelationNetwork(EpisodicNetwork):
         """The paper's equation 2, as a mean."""
         ways = episode.shape[1]
         scores = self(episode).view(ways, -1, ways)
-        return functional.mse_loss(scores, self.matches[:ways, None, :ways].expand_as(scores))
+        return functional.mse_loss(scores, _matches(ways, scores.device).expand_as(scores))
 
     def guessing_loss(self, shape: tuple[int, ...]) -> float:
         return (1 - 1 / shape[1]) / shape[1]
@@ -88,9 +91,8 @@ class RelationNetwork(EpisodicNetwork):
 
         def score(few: Tensor) -> Tensor:
             ways, queries = (torch.arange(len(each), device=few.device) for each in (classes, few))
-            return self.relate(
-                classes, ways[None, :, None], self.halves(few, QUERY), queries[None]
-            )[0]
+            asked = self.halves(few, QUERY)
+            return self.relate(classes, ways[None, :, None], asked, queries[None])[0]
 
         return in_batches(score, windows)
 

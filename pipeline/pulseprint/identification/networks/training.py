@@ -25,14 +25,8 @@ from pulseprint.identification.networks.runtime import (
 from pulseprint.identification.networks.settings import NetworkSettings
 from pulseprint.pulses.batch import Labels
 
-ADAM: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "eps": 1e-8,
-    "weight_decay": 0,
-    "amsgrad": False,
-    "maximize": False,
-}  # PyTorch's defaults
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}  # PyTorch's defaults
+ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
 CURRENT = "current/"
 PUBLISHED_LEARNING_RATE = 0.01
 DENSE_RATE_SHARE = 0.02
