@@ -16,6 +16,7 @@ from pulseprint.identification.episodes import balanced_batches, relation_episod
 from pulseprint.identification.method import Model
 from pulseprint.identification.networks.inputs import network_input
 from pulseprint.identification.networks.kernels.dispatch import inference
+from pulseprint.identification.networks.kernels.interface import RELATION_UNITS
 from pulseprint.identification.networks.layers import Block, Dense, FeatureExtractor, PairBlock
 from pulseprint.identification.networks.runtime import choose_device, in_batches, restored
 from pulseprint.identification.networks.settings import RelationSettings
@@ -27,7 +28,6 @@ from pulseprint.identification.networks.training import (
 )
 from pulseprint.pulses.batch import Labels, Pulses
 
-HIDDEN_UNITS = 8
 LEAK = 0.1
 VALIDATION_SHOTS = 8
 SUPPORT, QUERY = 0, 1
@@ -49,8 +49,8 @@ class RelationNetwork(EpisodicNetwork):
         super().__init__()
         self.extractor = FeatureExtractor()
         self.pair_block, self.block = PairBlock(), Block(pooled=True)
-        self.hidden = Dense(settings.length // 16, HIDDEN_UNITS, not settings.as_published)
-        self.output = nn.Linear(HIDDEN_UNITS, 1)
+        self.hidden = Dense(settings.length // 16, RELATION_UNITS, not settings.as_published)
+        self.output = nn.Linear(RELATION_UNITS, 1)
         self.leak = 0.0 if settings.as_published else LEAK
         if not settings.as_published:
             nn.init.constant_(self.output.bias, -log(settings.ways - 1))

@@ -18,6 +18,7 @@ from pulseprint.identification.networks.kernels.cpu_convolution import (
     samples_to_points,
 )
 from pulseprint.identification.networks.kernels.interface import FILTERS as WIDTH
+from pulseprint.identification.networks.kernels.interface import RELATION_UNITS as UNITS
 from pulseprint.identification.networks.kernels.simd import (
     LANES,
     load,
@@ -28,8 +29,6 @@ from pulseprint.identification.networks.kernels.simd import (
     zeros,
 )
 from pulseprint.identification.networks.kernels.winograd import POINTS, TILE
-
-UNITS = 8  # of the relation module's hidden layer
 
 
 @compiled

@@ -38,9 +38,7 @@ def _put(maps: Array, row: int, channels: Any) -> None:
 
 
 @inlined
-def _add(first: Any, second: Any, space: Array, sums: Array) -> None:
-    _put(space, 0, first)
-    _put(space, 1, second)
+def _add(space: Array, sums: Array) -> None:
     for index in range(2 * WIDTH):
         sums[index] += space[index]
 
@@ -56,7 +54,9 @@ def moments(maps: Array) -> Array:
         for row in range(first, min(first + RUN, rows)):
             apart = _row(maps, row) - about
             total, squares = total + apart, squares + apart * apart
-        _add(total, squares, space, sums)
+        _put(space, 0, total)
+        _put(space, 1, squares)
+        _add(space, sums)
     for channel in range(WIDTH):
         apart = sums[channel] / rows
         sums[channel] = maps[pivot * WIDTH + channel] + apart
@@ -131,8 +131,7 @@ def _gradient_sums(maps: Array, terms: Array, pooled: bool, gradient: Array) -> 
                 moment = moment + (to_even * (even - mean) + to_odd * (odd - mean))
             store(space, lane, 0, total)
             store(space, WIDTH + lane, 0, moment)
-        for index in range(2 * WIDTH):
-            sums[index] += space[index]
+        _add(space, sums)
     return sums[:WIDTH], sums[WIDTH:]
 
 

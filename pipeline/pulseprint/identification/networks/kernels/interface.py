@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 from torch import Tensor
 
 FILTERS = 32
+RELATION_UNITS = 8  # in the relation module's hidden layer
 MOMENTUM, EPSILON = 0.1, 1e-5  # of batch norm
 
 
