@@ -6,9 +6,8 @@ import torch
 
 from pulseprint.identification.networks.kernels import cpu, dispatch, plain, winograd
 from pulseprint.identification.networks.kernels.interface import Folded, Norm
+from tests.devices import DEVICES
 
-GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
 TOLERANCE = {"cpu": 3e-6, "cuda": 6e-3}  # float32, and bfloat16
 
 

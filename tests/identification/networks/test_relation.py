@@ -15,14 +15,12 @@ from pulseprint.identification.networks.kernels import dispatch
 from pulseprint.identification.networks.relation import SUPPORT, RelationNet, RelationNetwork
 from pulseprint.identification.networks.settings import RelationSettings
 from pulseprint.pulses.batch import Pulses
+from tests.devices import DEVICES
 from tests.lab import small_cell
 
-GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=GPU)]
 
-
-@pytest.mark.parametrize(("dtype", "error"), [(torch.float64, 1e-11), (torch.float32, 1e-4)])
-def test_fast_form_equals_the_literal_one_in_outputs_gradients_and_statistics(dtype, error):
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32])
+def test_fast_form_equals_the_literal_one_in_outputs_gradients_and_statistics(dtype):
     """Float64 takes the plain path, and float32 the CPU's kernels."""
     torch.manual_seed(0)
     ours = RelationNetwork(RelationSettings(window=64)).to(dtype)
@@ -31,15 +29,19 @@ def test_fast_form_equals_the_literal_one_in_outputs_gradients_and_statistics(dt
     literal = LiteralNetwork(ours)
     episode, weights = torch.randn(2, 3, 2, 64, 2, dtype=dtype), torch.randn(6, 3, dtype=dtype)
 
-    def assert_same(actual, expected):
-        assert expected.norm() > 0 and (actual - expected).norm() <= error * expected.norm()
+    def assert_same(actual, expected, atol=1e-12):
+        share = 1e-11 if dtype == torch.float64 else 1e-4
+        assert expected.norm() > 0 and (actual - expected).norm() <= share * expected.norm()
+        if dtype == torch.float64:
+            torch.testing.assert_close(actual, expected, rtol=0, atol=atol)
 
     scores, expected = ours(episode), literal(episode.mT)
     assert_same(scores, expected)
     ((scores + expected) * weights).sum().backward()
     gradients = literal_names({name: each.grad for name, each in ours.named_parameters()})
     for name, parameter in literal.named_parameters():
-        assert_same(gradients[name], parameter.grad)
+        assert parameter.grad.abs().max() > 1e-9
+        assert_same(gradients[name], parameter.grad, atol=1e-11)
     for name, tensor in literal_names(ours.state_dict()).items():
         assert_same(tensor, literal.state_dict()[name])
 
