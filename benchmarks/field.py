@@ -11,7 +11,7 @@ import sigmf
 from benchmarks.harness import Case
 from pulseprint.files.arrays import ComplexArray
 from pulseprint.simulation.field.capture import Capture, Train
-from pulseprint.simulation.field.chain import LEAD_S, OVERSAMPLING, Conditions, transmit
+from pulseprint.simulation.field.chain import LEAD_S, OVERSAMPLING, Conditions
 from pulseprint.simulation.field.channel import Channel
 from pulseprint.simulation.field.cuts import record_cuts
 from pulseprint.simulation.field.emitters import draw_emitters
@@ -33,7 +33,7 @@ def plain_train(count: int, rng: np.random.Generator) -> Iterator[ComplexArray]:
     response *= CONDITIONS.channel.draw_response(FREQUENCY_HZ, rng)
     response *= CONDITIONS.receiver.response(FREQUENCY_HZ)
     for _ in range(count):
-        wide = np.fft.fft(transmit(EMITTER, CONSTANT, TIME_S - rng.random() / RATE_HZ))
+        wide = np.fft.fft(EMITTER.transmit(CONSTANT, TIME_S - rng.random() / RATE_HZ))
         pulse = np.fft.ifft(np.r_[wide[: WINDOW // 2], wide[-WINDOW // 2 :]] * response)
         yield (
             pulse

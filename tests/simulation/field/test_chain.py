@@ -8,8 +8,9 @@ from pulseprint.simulation.field.capture import Capture, Train
 from pulseprint.simulation.field.chain import LEAD_S, Conditions, intercept, radiate
 from pulseprint.simulation.field.channel import Channel
 from pulseprint.simulation.field.cuts import record_cuts
-from pulseprint.simulation.field.emitters import TOLERANCES, Emitter, draw_emitters, perturb
+from pulseprint.simulation.field.emitters import TOLERANCES, Emitter, draw_emitters
 from pulseprint.simulation.field.modes import CONSTANT, UNHEARD_MODES
+from pulseprint.simulation.field.transmitters import perturb
 from pulseprint.simulation.field.waveforms import WAVEFORMS
 
 RATE_HZ = 100e6
@@ -23,7 +24,7 @@ def distance(first, second):
     )
 
 
-@pytest.mark.parametrize("name", TOLERANCES)
+@pytest.mark.parametrize("name", sorted(TOLERANCES.keys() - {"clock_ppm"}))
 def test_every_tolerance_acts(name):
     moved = replace(UNIT, **{name: getattr(UNIT, name) + TOLERANCES[name]})
     assert distance(radiate(UNIT, CONSTANT, RATE_HZ), radiate(moved, CONSTANT, RATE_HZ)) > 1e-8

@@ -7,10 +7,9 @@ import numpy as np
 from pulseprint.files.arrays import ComplexArray, FloatArray
 from pulseprint.simulation.field import impairments
 from pulseprint.simulation.field.channel import Channel, doppler_hz
-from pulseprint.simulation.field.emitters import Emitter, perturb
 from pulseprint.simulation.field.modes import Mode
 from pulseprint.simulation.field.receiver import Receiver
-from pulseprint.simulation.field.waveforms import WAVEFORMS
+from pulseprint.simulation.field.transmitters import Transmitter, perturb
 
 OVERSAMPLING = 4
 LEAD_S = 0.8e-6
@@ -23,6 +22,7 @@ class Conditions:
     """All that shapes a recording but the emitter and its mode.
 
     `snr_db` is the mean power between the pulse's edges over the noise power in the sampled band.
+    It holds at the peak of the antenna's beam, and before any clipping.
     """
 
     snr_db: float = 20.0
@@ -34,20 +34,30 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Intercept:
-    """The noiseless pulse of one recording, as the DFT of a window that holds it `LEAD_S` in.
+    """One unit as one recording hears it, on the scale of noise of unit power.
 
-    Its scale is that of noise of unit power. `carrier_hz` counts from the receiver's tuning.
+    `spectrum` is the DFT of a window that holds its noiseless pulse, triggered `LEAD_S` in, and
+    `response` that of the path and the receiver. `carrier_hz` counts from the receiver's tuning.
     """
 
-    spectrum: ComplexArray
+    unit: Transmitter
+    mode: Mode
+    sample_rate_hz: float
     carrier_hz: float
+    response: ComplexArray
+    spectrum: ComplexArray
 
     def pulses(self, delays: FloatArray, rng: np.random.Generator) -> ComplexArray:
-        """Shape (pulses, window): the pulse, late by `delays` samples, at random carrier phases."""
+        """Shape (pulses, window): pulses that are late by `delays` samples, at random phases."""
         turns = rng.uniform(size=(len(delays), 1)) - np.outer(
             delays, np.fft.fftfreq(len(self.spectrum))
         )
-        return np.fft.ifft(self.spectrum * phasor(turns))
+        spectra = phasor(turns)
+        for row in spectra:
+            if (unit := self.unit.fired(rng)) is self.unit:
+                return np.fft.ifft(spectra * self.spectrum)
+            row *= self.response * radiate(unit, self.mode, self.sample_rate_hz, self.carrier_hz)
+        return np.fft.ifft(spectra)
 
 
 def phasor(turns: FloatArray) -> ComplexArray:
@@ -62,27 +72,8 @@ def window_length(mode: Mode, sample_rate_hz: float) -> int:
     return WINDOW_STEP * int(np.ceil(needed / WINDOW_STEP))
 
 
-def transmit(emitter: Emitter, mode: Mode, time_s: FloatArray) -> ComplexArray:
-    """The amplifier's output about its own carrier, with the leading edge at time zero."""
-    signal = WAVEFORMS[mode.waveform](time_s - mode.width_s / 2, mode.width_s, mode.bandwidth_hz)
-    signal = impairments.unbalance(signal, emitter.iq_gain_db, emitter.iq_skew_deg)
-    signal = impairments.leak_carrier(signal, emitter.leakage)
-    signal = signal * (
-        impairments.gate(time_s, mode.width_s, emitter.rise_s, emitter.fall_s)
-        * impairments.ringing(
-            time_s, emitter.ringing_depth, emitter.ringing_hz, emitter.ringing_decay_s
-        )
-        * 10 ** ((mode.drive_db - emitter.backoff_db) / 20)
-    )
-    return (
-        impairments.amplify(signal, emitter.am_pm_deg)
-        * impairments.droop(time_s, emitter.droop_db_per_us)
-        * impairments.thermal_phase(time_s, emitter.thermal_deg, emitter.thermal_s)
-    )
-
-
 def radiate(
-    emitter: Emitter, mode: Mode, sample_rate_hz: float, carrier_hz: float = 0.0
+    emitter: Transmitter, mode: Mode, sample_rate_hz: float, carrier_hz: float = 0.0
 ) -> ComplexArray:
     """The DFT of what leaves the antenna, seen in a band that has the carrier at `carrier_hz`.
 
@@ -91,29 +82,30 @@ def radiate(
     length = window_length(mode, sample_rate_hz)
     time_s = np.arange(OVERSAMPLING * length) / (OVERSAMPLING * sample_rate_hz) - LEAD_S
     signal = np.zeros(len(time_s), complex)
-    keyed = (time_s > -emitter.rise_s) & (time_s < mode.width_s + emitter.fall_s)
-    signal[keyed] = transmit(emitter, mode, time_s[keyed]) * phasor(carrier_hz * time_s[keyed])
+    keyed = slice(*np.searchsorted(time_s, emitter.keyed_s(mode)))
+    signal[keyed] = emitter.transmit(mode, time_s[keyed]) * phasor(carrier_hz * time_s[keyed])
     wide = np.fft.fft(signal) / OVERSAMPLING
-    in_radar_band_hz = np.fft.fftfreq(length, 1 / sample_rate_hz) - carrier_hz + mode.frequency_hz
+    tuning_hz = emitter.offset_hz(mode) - carrier_hz
+    in_radar_band_hz = tuning_hz + np.fft.fftfreq(length, 1 / sample_rate_hz)
     feed = impairments.echo_response(in_radar_band_hz, emitter.echo, emitter.echo_delay_s)
     return np.concatenate([wide[: length // 2], wide[-length // 2 :]]) * feed
 
 
 def intercept(
-    emitter: Emitter, mode: Mode, conditions: Conditions, rng: np.random.Generator
+    emitter: Transmitter, mode: Mode, conditions: Conditions, rng: np.random.Generator
 ) -> Intercept:
     """Draw one recording's drift, tuning, Doppler shift and multipath, and pass the pulse."""
     rate_hz = conditions.receiver.sample_rate_hz
-    carrier_hz = (
-        mode.frequency_hz
-        + conditions.tuning_error_hz * rng.uniform(-1, 1)
-        + doppler_hz(conditions.channel.speed_m_per_s * rng.uniform(-1, 1))
-    )
-    spectrum = radiate(perturb(emitter, conditions.drift, rng), mode, rate_hz, carrier_hz)
+    mistuning_hz = conditions.tuning_error_hz * rng.uniform(-1, 1)
+    shift_hz = doppler_hz(conditions.channel.speed_m_per_s * rng.uniform(-1, 1))
+    unit = perturb(emitter, conditions.drift, rng)
+    carrier_hz = unit.offset_hz(mode) + mistuning_hz + shift_hz
+    spectrum = radiate(unit, mode, rate_hz, carrier_hz)
     frequency_hz = np.fft.fftfreq(len(spectrum), 1 / rate_hz)
-    spectrum *= conditions.channel.draw_response(frequency_hz, rng)
-    spectrum *= conditions.receiver.response(frequency_hz)
-    between_edges = slice(round(LEAD_S * rate_hz), round((LEAD_S + mode.width_s) * rate_hz))
-    power = np.mean(np.abs(np.fft.ifft(spectrum)[between_edges]) ** 2)
-    spectrum *= np.sqrt(10 ** (conditions.snr_db / 10) / power)
-    return Intercept(spectrum.astype(np.complex64), carrier_hz)
+    response = conditions.channel.draw_response(frequency_hz, rng)
+    response *= conditions.receiver.response(frequency_hz)
+    first, last = (round((LEAD_S + edge_s) * rate_hz) for edge_s in unit.edges_s(mode))
+    power = np.mean(np.abs(np.fft.ifft(spectrum * response)[first : max(last, first + 1)]) ** 2)
+    response *= np.sqrt(10 ** (conditions.snr_db / 10) / power)
+    heard = (spectrum * response).astype(np.complex64)
+    return Intercept(unit, mode, rate_hz, carrier_hz, response, heard)

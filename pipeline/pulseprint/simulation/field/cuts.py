@@ -8,9 +8,10 @@ import numpy as np
 
 from pulseprint.files.arrays import FloatArray
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.simulation.field.antenna import Antenna
 from pulseprint.simulation.field.chain import Conditions, intercept
-from pulseprint.simulation.field.emitters import Emitter
 from pulseprint.simulation.field.modes import CONSTANT, Mode
+from pulseprint.simulation.field.transmitters import Transmitter
 from pulseprint.simulation.randomness import generator
 
 ARRIVAL_SAMPLES = 4.0
@@ -19,7 +20,7 @@ GAIN_DB = 6.0
 
 @dataclass(frozen=True)
 class Cuts:
-    """Pulses in order of mode, emitter and recording. `carrier_hz` is truth, for the ceiling."""
+    """Pulses in order of mode, emitter and recording. `carrier_hz` is truth, not for methods."""
 
     pulses: Pulses
     labels: Labels
@@ -27,7 +28,7 @@ class Cuts:
 
 
 def record_cuts(
-    emitters: Sequence[Emitter],
+    emitters: Sequence[Transmitter],
     modes: Sequence[Mode],
     conditions: Conditions,
     *,
@@ -35,6 +36,7 @@ def record_cuts(
     pulses: int,
     seed: int,
     purpose: str = "test",
+    antenna: Antenna | None = None,
 ) -> Cuts:
     """Make `recordings` recordings of `pulses` pulses for each emitter in each mode.
 
@@ -49,6 +51,8 @@ def record_cuts(
         heard = intercept(emitter, mode, conditions, rng)
         gain = 10 ** (rng.uniform(-GAIN_DB, GAIN_DB) / 20)
         clean = heard.pulses(rng.uniform(-ARRIVAL_SAMPLES, ARRIVAL_SAMPLES, pulses), rng)
+        if antenna:
+            clean *= antenna.sweep(mode.arrivals_s(pulses, rng), rng)[:, None]
         samples = gain * conditions.receiver.demodulate(clean, rng)
         batches.append(Pulses.from_cuts(samples, conditions.receiver.sample_rate_hz, index))
         carriers_hz.append(heard.carrier_hz)

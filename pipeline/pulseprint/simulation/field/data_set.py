@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, product
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
 
 from pulseprint.files.tables import write_table
+from pulseprint.simulation.field.antenna import Antenna
 from pulseprint.simulation.field.capture import Capture, Train
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.channel import CHANNELS
-from pulseprint.simulation.field.emitters import Emitter, draw_emitters
-from pulseprint.simulation.field.modes import ENROLMENT_MODES, UNHEARD_MODES, Mode
+from pulseprint.simulation.field.emitters import draw_emitters
+from pulseprint.simulation.field.magnetrons import Magnetron, draw_magnetrons
+from pulseprint.simulation.field.modes import ENROLMENT_MODES, MARINE_MODES, UNHEARD_MODES, Mode
+from pulseprint.simulation.field.receiver import Receiver
 from pulseprint.simulation.field.settings import DataSetSettings
 from pulseprint.simulation.field.sigmf_files import staged, write_capture
+from pulseprint.simulation.field.transmitters import Transmitter
 from pulseprint.simulation.randomness import generator
 
 SECONDS_APART = 60.0
@@ -40,15 +44,17 @@ Advance = Callable[[float], None]
 def write_data_set(folder: Path, settings: DataSetSettings, advance: Advance | None = None) -> None:
     """Write `enrol/` with its `manifest.csv`, and `new/` with its answers in `truth.csv`.
 
-    The new recordings are in modes that enrolment never heard: one of each radar and stranger, and
-    one in which up to three of them are interleaved.
+    There is a new recording of each radar and stranger, and one in which up to three of them are
+    interleaved. Solid-state radars send them in modes that enrolment never heard.
     """
-    emitters = draw_emitters(settings.seed, settings.emitters)
-    strangers = draw_emitters(settings.seed, settings.strangers, "stranger")
+    marine = settings.transmitter == "magnetron"
+    draw, modes = (draw_magnetrons, MARINE_MODES) if marine else (draw_emitters, UNHEARD_MODES)
+    emitters: list[Transmitter] = [*draw(settings.seed, settings.emitters, "radar")]
+    strangers: list[Transmitter] = [*draw(settings.seed, settings.strangers, "stranger")]
     enrolment = enrolment_takes(emitters, settings)
-    heard = zip(emitters + strangers, cycle(UNHEARD_MODES), strict=False)
+    heard = zip(emitters + strangers, cycle(modes), strict=False)
     new = [_take(f"new/{unit.name}-{mode.name}", [(unit, mode)], settings) for unit, mode in heard]
-    mixed = list(zip(emitters[:2] + strangers[:1], UNHEARD_MODES, strict=False))
+    mixed = list(zip(emitters[:2] + strangers[:1], modes, strict=False))
     if len(mixed) > 1:
         new.append(_take("new/interleaved", mixed, settings))
     takes = [replace(take, time_s=n * SECONDS_APART) for n, take in enumerate(enrolment + new)]
@@ -59,14 +65,17 @@ def write_data_set(folder: Path, settings: DataSetSettings, advance: Advance | N
 
 
 def conditions_of(settings: DataSetSettings) -> Conditions:
-    return Conditions(settings.snr_db, channel=CHANNELS[settings.channel])
+    receiver = Receiver() if settings.clip_db is None else Receiver(clip_db=settings.clip_db)
+    return Conditions(settings.snr_db, channel=CHANNELS[settings.channel], receiver=receiver)
 
 
-def enrolment_takes(emitters: Sequence[Emitter], settings: DataSetSettings) -> list[Take]:
+def enrolment_takes(emitters: Sequence[Transmitter], settings: DataSetSettings) -> list[Take]:
     """Each emitter alone, in each enrolment mode."""
     return [
         _take(f"enrol/{emitter.name}-{mode.name}-{number + 1}", [(emitter, mode)], settings)
-        for emitter, mode, number in product(emitters, ENROLMENT_MODES, range(settings.recordings))
+        for emitter in emitters
+        for mode in (MARINE_MODES if isinstance(emitter, Magnetron) else ENROLMENT_MODES)
+        for number in range(settings.recordings)
     ]
 
 
@@ -83,9 +92,11 @@ def listing(takes: Sequence[Take]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["path", "emitter", "mode"])
 
 
-def _take(stem: str, heard: Sequence[tuple[Emitter, Mode]], settings: DataSetSettings) -> Take:
+def _take(stem: str, heard: Sequence[tuple[Transmitter, Mode]], settings: DataSetSettings) -> Take:
+    antenna = Antenna() if settings.rotating else None
+    waveform = "plain" if settings.transmitter == "magnetron" else settings.waveform
     trains = [
-        Train(emitter, replace(mode, waveform=settings.waveform), settings.pulses)
+        Train(emitter, replace(mode, waveform=waveform), settings.pulses, antenna=antenna)
         for emitter, mode in heard
     ]
     return Take(f"{stem}.sigmf-meta", trains, conditions_of(settings))

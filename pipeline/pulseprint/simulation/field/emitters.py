@@ -1,37 +1,15 @@
-"""Units of one production line, and how each drifts."""
+"""A coherent solid-state radar: an I/Q modulator, a pulse modulator and an amplifier."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
-
+from pulseprint.files.arrays import ComplexArray, FloatArray
+from pulseprint.simulation.field import impairments
+from pulseprint.simulation.field.modes import Mode
+from pulseprint.simulation.field.transmitters import Transmitter, produce
+from pulseprint.simulation.field.waveforms import WAVEFORMS
 from pulseprint.simulation.randomness import generator
 
-ACCEPTANCE_SIGMAS = 3.0
-
-
-@dataclass(frozen=True)
-class Emitter:
-    """One transmitter. The defaults are the design values of an X-band solid-state radar."""
-
-    name: str = "nominal"
-    iq_gain_db: float = 0.0
-    iq_skew_deg: float = 0.0
-    leakage: complex = 0j
-    rise_s: float = 100e-9
-    fall_s: float = 150e-9
-    ringing_depth: float = 0.15
-    ringing_hz: float = 4e6
-    ringing_decay_s: float = 300e-9
-    backoff_db: float = 1.2  # input below saturation: the design sits at 1 dB of compression
-    am_pm_deg: float = 25.0
-    droop_db_per_us: float = 0.1
-    thermal_deg: float = 10.0
-    thermal_s: float = 1.5e-6
-    echo: complex = 0j
-    echo_delay_s: float = 80e-9
-
-
+LONGEST_LAG_S = 80e-9
 TOLERANCES = {
     "iq_gain_db": 0.1,
     "iq_skew_deg": 0.7,
@@ -48,25 +26,58 @@ TOLERANCES = {
     "thermal_s": 0.2e-6,
     "echo": 0.005,
     "echo_delay_s": 4e-9,
+    "clock_ppm": 20.0,
 }
-"""Standard deviations between units; for a complex value, of each of its two parts."""
 
 
-def perturb(emitter: Emitter, share: float, rng: np.random.Generator) -> Emitter:
-    """Move every parameter by a normal step of `share` times its tolerance, cut at three sigma.
+@dataclass(frozen=True)
+class Emitter(Transmitter):
+    """The defaults are the design values of an X-band radar.
 
-    A share of 1 makes a new unit from the design. A small one is drift between recordings.
+    The last two fields are conventions of a model's firmware, which all its units share.
     """
-    steps = rng.standard_normal((len(TOLERANCES), 2)).clip(-ACCEPTANCE_SIGMAS, ACCEPTANCE_SIGMAS)
-    moved: dict[str, Any] = {}
-    for (name, tolerance), (real, imag) in zip(TOLERANCES.items(), steps.tolist(), strict=True):
-        value = getattr(emitter, name)
-        step = complex(real, imag) if isinstance(value, complex) else real
-        moved[name] = value + share * tolerance * step
-    return replace(emitter, **moved)
+
+    tolerances = TOLERANCES
+
+    iq_gain_db: float = 0.0
+    iq_skew_deg: float = 0.0
+    leakage: complex = 0j
+    rise_s: float = 100e-9
+    fall_s: float = 150e-9
+    ringing_depth: float = 0.15
+    ringing_hz: float = 4e6
+    ringing_decay_s: float = 300e-9
+    backoff_db: float = 1.2  # input below saturation: the design sits at 1 dB of compression
+    am_pm_deg: float = 25.0
+    droop_db_per_us: float = 0.1
+    thermal_deg: float = 10.0
+    thermal_s: float = 1.5e-6
+    gate_lag_s: float = 0.0  # of the gate's centre behind the waveform's
+    phase_deg: float = 0.0  # of the waveform against the modulator's I axis
+
+    def keyed_s(self, mode: Mode) -> tuple[float, float]:
+        return -self.rise_s, mode.width_s + self.fall_s
+
+    def transmit(self, mode: Mode, time_s: FloatArray) -> ComplexArray:
+        centred_s = time_s - mode.width_s / 2 + self.gate_lag_s
+        signal = WAVEFORMS[mode.waveform](centred_s, mode.width_s, mode.bandwidth_hz)
+        signal = signal * 1j ** (self.phase_deg / 90)
+        signal = impairments.unbalance(signal, self.iq_gain_db, self.iq_skew_deg)
+        signal = impairments.leak_carrier(signal, self.leakage)
+        signal = signal * (
+            impairments.gate(time_s, mode.width_s, self.rise_s, self.fall_s)
+            * impairments.ringing(time_s, self.ringing_depth, self.ringing_hz, self.ringing_decay_s)
+            * 10 ** ((mode.drive_db - self.backoff_db) / 20)
+        )
+        return (
+            impairments.amplify(signal, self.am_pm_deg)
+            * impairments.droop(time_s, self.droop_db_per_us)
+            * impairments.thermal_phase(time_s, self.thermal_deg, self.thermal_s)
+        )
 
 
-def draw_emitters(seed: int, count: int, prefix: str = "radar") -> list[Emitter]:
-    """Units `radar01`, `radar02` and so on. Each depends on `seed` and its own name alone."""
-    names = [f"{prefix}{number:02}" for number in range(1, count + 1)]
-    return [perturb(Emitter(name), 1.0, generator(seed, "emitter", name)) for name in names]
+def draw_emitters(seed: int, count: int, prefix: str = "radar", model: str = "") -> list[Emitter]:
+    """Units `radar01`, `radar02` and so on. `seed` and `model` draw their shared conventions."""
+    lag, phase = generator(seed, "conventions", model).uniform(-1, 1, 2).tolist()
+    design = Emitter(gate_lag_s=LONGEST_LAG_S * lag, phase_deg=180 * phase)
+    return produce(design, seed, count, prefix)

@@ -46,6 +46,16 @@ UNHEARD_MODES = (
 )
 """One mode inside the enrolled range, and two beyond it in frequency, width and bandwidth."""
 
+MARINE_MODES = tuple(
+    Mode(name, width_s, 1 / width_s, 0.0, intervals_s, waveform="plain")
+    for name, width_s, intervals_s in (
+        ("short_pulse", 80e-9, (330e-6,)),
+        ("medium_pulse", 300e-9, (480e-6, 500e-6, 520e-6)),
+        ("long_pulse", 800e-9, (1000e-6,)),
+    )
+)
+"""A navigation radar's three pulse lengths, which follow the range scale on its display."""
+
 
 def draw_mode(rng: np.random.Generator) -> Mode:
     """Rising linear FM anywhere in the span of `UNHEARD_MODES`: fixed, staggered or jittered."""

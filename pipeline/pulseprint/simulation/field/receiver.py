@@ -1,5 +1,6 @@
-"""An ESM receiver: a band filter, a quadrature demodulator and thermal noise."""
+"""An ESM receiver: a band filter, a quadrature demodulator, thermal noise and a converter."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,11 @@ class Receiver:
     iq_gain_db: float = 0.0
     iq_skew_deg: float = 0.0
     dc_offset: complex = 0j  # in units of the noise's rms
+    clip_db: float = math.inf  # the converter's full scale in I and in Q, over the noise's rms
+
+    @property
+    def full_scale(self) -> float:
+        return 10 ** (self.clip_db / 20)
 
     def response(self, frequency_hz: FloatArray) -> ComplexArray:
         """The band filter at offsets from the tuned frequency."""
@@ -36,12 +42,15 @@ class Receiver:
         return np.cos(np.pi / 2 * closing) ** 2 * np.exp(nepers + 1j * phase)
 
     def demodulate(self, signal: ComplexArray, rng: np.random.Generator) -> ComplexArray:
-        """Add white noise of unit power, then the demodulator's own faults. Returns complex64."""
+        """Add white noise of unit power, the demodulator's faults and clipping, as complex64."""
         samples = complex_noise(rng, signal.shape, 1.0)
         samples += signal
         if self.iq_gain_db or self.iq_skew_deg:
             samples = unbalance(samples, self.iq_gain_db, self.iq_skew_deg)
         samples += self.dc_offset
+        if self.clip_db < math.inf:
+            parts = samples.view(np.float32)
+            parts.clip(-self.full_scale, self.full_scale, out=parts)
         return samples
 
 

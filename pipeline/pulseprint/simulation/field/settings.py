@@ -23,3 +23,6 @@ class DataSetSettings(Settings):
     snr_db: float = Field(default=20.0, ge=-20, le=60)
     waveform: WaveformName = "lfm_up"
     channel: ChannelName = "open_sea"
+    transmitter: Literal["solid_state", "magnetron"] = "solid_state"
+    rotating: bool = False  # whether the radars' antennas sweep past the receiver
+    clip_db: float | None = Field(default=None, ge=0, le=80)  # full scale, over the noise

@@ -28,9 +28,13 @@ def timestamp(time_s: float) -> str:
 
 
 def write_capture(capture: Capture, path: Path, time_s: float = 0.0) -> None:
-    """Write the pair of files named by `path`, block by block, as unclipped 16-bit I/Q."""
+    """Write the pair of files named by `path`, block by block, as 16-bit I/Q.
+
+    Its full scale is the receiver's, where that clips, and otherwise clears the largest sample.
+    """
     levels_db = [capture.conditions.snr_db + train.gain_db for train in capture.trains]
     peak = CREST * sum(10 ** (level_db / 20) for level_db in levels_db) + NOISE_SIGMAS
+    peak = min(peak, capture.conditions.receiver.full_scale)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_suffix(".sigmf-data").open("wb") as data:
         for block in capture.blocks():
@@ -56,12 +60,13 @@ def write_capture(capture: Capture, path: Path, time_s: float = 0.0) -> None:
 
 
 def _annotations(capture: Capture) -> Iterator[dict[str, Any]]:
-    for toa_s, index in zip(capture.toa_s.tolist(), capture.train.tolist(), strict=True):
+    truth = capture.toa_s.tolist(), capture.width_s.tolist(), capture.train.tolist()
+    for toa_s, width_s, index in zip(*truth, strict=True):
         train = capture.trains[index]
         carrier_hz = round(BAND_CENTRE_HZ + capture.carriers_hz[index])
         yield {
             "core:sample_start": round(toa_s * capture.sample_rate_hz),
-            "core:sample_count": round(train.mode.width_s * capture.sample_rate_hz),
+            "core:sample_count": round(width_s * capture.sample_rate_hz),
             "core:freq_lower_edge": carrier_hz - train.mode.bandwidth_hz / 2,
             "core:freq_upper_edge": carrier_hz + train.mode.bandwidth_hz / 2,
             "core:label": train.emitter.name,
