@@ -162,3 +162,30 @@ def test_published_recipe_halves_a_rate_of_one_hundredth():
     settings = RelationSettings(as_published=True, halve_every=10_000)
     rates = training.learning_rates(settings, 20_001)[[0, 9_999, 10_000, 20_000]]
     np.testing.assert_allclose(rates, np.repeat([[0.01], [0.01], [0.005], [0.0025]], 2, axis=1))
+
+
+def test_a_stated_setting_acts_beside_the_published_recipe():
+    settings = RelationSettings(as_published=True, learning_rate=0.5, leak=None, input="envelope")
+    assert training.learning_rates(settings, 1).tolist() == [[0.5, 0.5]]
+    assert (settings.leak, settings.input, settings.keep_best) == (0, "envelope", False)
+    assert RelationSettings(**settings.model_dump()) == settings
+    assert RelationSettings(learning_rate=None) == RelationSettings()
+
+
+@pytest.mark.parametrize("kind", [RelationNet, Cnn])
+@pytest.mark.parametrize(("filters", "size"), [(2, 3), (32, 5), (12, 4)])
+def test_other_filters_and_kernel_sizes_train_and_score(kind, filters, size):
+    known, (pulses, _) = small_cell("f")
+    method = kind(episodes=2, window=64, filters=filters, kernel_size=size, device="cpu")
+    model = method.train(*known)
+    assert model["weights/extractor.blocks.1.weight"].shape == (filters, filters, size)
+    scores = method.score(method.enroll(model, *known), pulses)
+    assert scores.shape == (len(pulses), 5) and scores.std() > 0
+
+
+@pytest.mark.parametrize("size", [1, 4, 5])
+@pytest.mark.filterwarnings("ignore:Using padding")
+def test_any_kernel_size_is_pytorchs_convolution_of_the_same_length(size):
+    maps, weight = torch.randn(3, 16, 32), torch.randn(32, 32, size)
+    expected = torch.nn.functional.conv1d(maps.mT, weight, padding="same").mT
+    torch.testing.assert_close(dispatch.convolve(maps, weight).maps, expected, atol=1e-4, rtol=0)

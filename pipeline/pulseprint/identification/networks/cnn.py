@@ -32,8 +32,8 @@ class Classifier(EpisodicNetwork):
 
     def __init__(self, settings: CnnSettings, emitters: int) -> None:
         super().__init__()
-        self.extractor = FeatureExtractor()
-        self.hidden = Dense(settings.length // 4, HIDDEN_UNITS, not settings.as_published)
+        self.extractor = FeatureExtractor(settings)
+        self.hidden = Dense(settings.length // 4, HIDDEN_UNITS, settings)
         self.output = nn.Linear(HIDDEN_UNITS, emitters)
 
     def head(self, maps: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ TINY = 1e-30
 
 
 @njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
-def _channels(windows: Array, as_published: bool, out: Array) -> None:
+def _channels(windows: Array, raw: bool, out: Array) -> None:
     """Both arrays hold a row for each pulse, with its two channels interleaved."""
     window, length = windows.shape[1] // 2, out.shape[1] // 2
     i, q, envelope = np.zeros((3, length + 1), np.float32)  # led by the last sample
@@ -24,7 +24,7 @@ def _channels(windows: Array, as_published: bool, out: Array) -> None:
         gain = np.float32(np.sqrt(2 * window / energy))
         for at in range(window):
             i[at + 1], q[at + 1] = iq[2 * at] * gain, iq[2 * at + 1] * gain
-        if as_published:
+        if raw:
             for at in range(length):
                 channels[2 * at], channels[2 * at + 1] = i[at + 1], q[at + 1]
             continue
@@ -50,9 +50,9 @@ def network_input(pulses: Pulses, settings: NetworkSettings, device: torch.devic
     """Shape (pulses, length, 2), from windows scaled to a mean square of one in I and in Q.
 
     The channels are the envelope, and the phase step about its mean weighted by the envelope.
-    Neither depends on carrier phase. With `as_published` they are I and Q themselves.
+    Neither depends on carrier phase. With `input: iq` they are I and Q themselves.
     """
     windows = np.ascontiguousarray(pulses.windows(settings.window), np.complex64)
     out = np.empty((len(pulses), 2 * settings.length), np.float32)
-    _channels(windows.view(np.float32), settings.as_published, out)
+    _channels(windows.view(np.float32), settings.input == "iq", out)
     return torch.from_numpy(out).unflatten(1, (-1, 2)).to(device)

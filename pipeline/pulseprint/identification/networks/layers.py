@@ -15,7 +15,8 @@ from pulseprint.identification.networks.kernels.dispatch import (
     convolve,
     inference,
 )
-from pulseprint.identification.networks.kernels.interface import EPSILON, FILTERS, Folded, Norm
+from pulseprint.identification.networks.kernels.interface import EPSILON, Folded, Norm
+from pulseprint.identification.networks.settings import NetworkSettings
 
 AVERAGING_GAIN = 5.0
 
@@ -26,14 +27,17 @@ class Block(nn.Module):
     running_mean: Tensor
     running_var: Tensor
 
-    def __init__(self, channels: int = FILTERS, *, pooled: bool) -> None:
+    def __init__(self, settings: NetworkSettings, channels: int = 0, *, pooled: bool) -> None:
+        """It takes as many `channels` as it gives, unless told otherwise."""
         super().__init__()
-        self.pooled = pooled
-        self.weight = nn.Conv1d(channels, FILTERS, 3, bias=False).weight
-        self.gain = nn.Parameter(torch.ones(FILTERS))
-        self.bias = nn.Parameter(torch.zeros(FILTERS))
-        self.register_buffer("running_mean", torch.zeros(FILTERS))
-        self.register_buffer("running_var", torch.ones(FILTERS))
+        self.pooled, filters = pooled, settings.filters
+        self.weight = nn.Conv1d(
+            channels or filters, filters, settings.kernel_size, bias=False
+        ).weight
+        self.gain = nn.Parameter(torch.ones(filters))
+        self.bias = nn.Parameter(torch.zeros(filters))
+        self.register_buffer("running_mean", torch.zeros(filters))
+        self.register_buffer("running_var", torch.ones(filters))
 
     def activated(self, summed: Summed) -> Tensor:
         norm = Norm(self.gain, self.bias, self.running_mean, self.running_var)
@@ -55,8 +59,8 @@ class PairBlock(Block):
     The convolution is linear, so a pair's output is the sum of a class's half and a query's half.
     """
 
-    def __init__(self) -> None:
-        super().__init__(2 * FILTERS, pooled=True)
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings, 2 * settings.filters, pooled=True)
 
     def pair(self, classes: Tensor, queries: Tensor) -> Tensor:
         """Shape (queries × classes, length / 2, channels)."""
@@ -73,16 +77,17 @@ class PairBlock(Block):
 class Dense(nn.Linear):
     """The first fully connected layer, on feature maps of that length.
 
-    With `averaging`, each unit starts as a contrast of channels averaged along the pulse. What
-    tells emitters apart is faint at any one place, and random weights bury it in noise.
+    With `averaging_start`, each unit starts as a contrast of channels averaged along the pulse.
+    What tells emitters apart is faint at any one place, and random weights bury it in noise.
     """
 
-    def __init__(self, length: int, units: int, averaging: bool) -> None:
-        super().__init__(length * FILTERS, units)
-        if averaging:
-            contrast = torch.randn(units, FILTERS)
+    def __init__(self, length: int, units: int, settings: NetworkSettings) -> None:
+        filters = settings.filters
+        super().__init__(length * filters, units)
+        if settings.averaging_start and filters > 1:
+            contrast = torch.randn(units, filters)
             contrast -= contrast.mean(1, keepdim=True)
-            self.weight.data = contrast.repeat(1, length) * (AVERAGING_GAIN / FILTERS**0.5 / length)
+            self.weight.data = contrast.repeat(1, length) * (AVERAGING_GAIN / filters**0.5 / length)
 
     def forward(self, maps: Tensor) -> Tensor:
         """The product is in the maps' precision, and the result in the weights'."""
@@ -90,12 +95,13 @@ class Dense(nn.Linear):
 
 
 class FeatureExtractor(nn.Module):
-    """Four blocks, the first two pooled: (pulses, length, 2) to (pulses, length / 4, 32)."""
+    """Four blocks, the first two pooled: (pulses, length, 2) to (pulses, length / 4, filters)."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
         self.blocks = nn.Sequential(
-            Block(2, pooled=True), Block(pooled=True), Block(pooled=False), Block(pooled=False)
+            Block(settings, 2, pooled=True),
+            *(Block(settings, pooled=pooled) for pooled in (True, False, False)),
         )
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -104,4 +110,5 @@ class FeatureExtractor(nn.Module):
     def extract(self, windows: Tensor, *further: Folded) -> Tensor:
         """The trained blocks' maps, or those of `further` blocks after them."""
         blocks = [block.folded() for block in self.modules() if isinstance(block, Block)]
-        return inference(windows).extract(windows, [*blocks, *further])
+        blocks += further
+        return inference(windows, blocks).extract(windows, blocks)

@@ -28,7 +28,6 @@ from pulseprint.identification.networks.training import (
 )
 from pulseprint.pulses.batch import Labels, Pulses
 
-LEAK = 0.1
 VALIDATION_SHOTS = 8
 SUPPORT, QUERY = 0, 1
 
@@ -41,18 +40,18 @@ def _matches(ways: int, device: torch.device) -> Tensor:
 class RelationNetwork(EpisodicNetwork):
     """The paper's Figure 9.
 
-    Unless `as_published`, the eight hidden units leak and the output starts at the share of pairs
-    that match. Otherwise the first steps push every score down, and can kill all eight.
+    The first steps push every score down, and can kill all eight hidden units. `leak` and
+    `prior_bias` prevent that.
     """
 
     def __init__(self, settings: RelationSettings) -> None:
         super().__init__()
-        self.extractor = FeatureExtractor()
-        self.pair_block, self.block = PairBlock(), Block(pooled=True)
-        self.hidden = Dense(settings.length // 16, RELATION_UNITS, not settings.as_published)
+        self.extractor = FeatureExtractor(settings)
+        self.pair_block, self.block = PairBlock(settings), Block(settings, pooled=True)
+        self.hidden = Dense(settings.length // 16, RELATION_UNITS, settings)
         self.output = nn.Linear(RELATION_UNITS, 1)
-        self.leak = 0.0 if settings.as_published else LEAK
-        if not settings.as_published:
+        self.leak = settings.leak
+        if settings.prior_bias:
             nn.init.constant_(self.output.bias, -log(settings.ways - 1))
 
     def logits(self, hidden: Tensor) -> Tensor:
@@ -81,8 +80,9 @@ class RelationNetwork(EpisodicNetwork):
     @torch.no_grad()
     def relate(self, known: Tensor, supports: Tensor, asked: Tensor, queries: Tensor) -> Tensor:
         """Logits of the relation scores, with the arguments and shape of `Inference.relate`."""
-        hidden = inference(known).relate(
-            known, supports, asked, queries, self.block.folded(), self.hidden.weight
+        block = self.block.folded()
+        hidden = inference(known, [block]).relate(
+            known, supports, asked, queries, block, self.hidden.weight
         )
         return self.logits(hidden + self.hidden.bias)
 

@@ -28,9 +28,6 @@ from pulseprint.pulses.batch import Labels
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}  # PyTorch's defaults
 ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
 CURRENT = "current/"
-PUBLISHED_LEARNING_RATE = 0.01
-DENSE_RATE_SHARE = 0.02
-WARM_UP_EPISODES = 50
 MOST_VALIDATION_PULSES = 1000
 CHECKPOINT_EVERY_S = 15.0
 COLLAPSED_GAIN = 0.1  # a run has collapsed if its loss is not this far below that of guessing
@@ -61,10 +58,8 @@ def learning_rates(settings: NetworkSettings, count: int) -> FloatArray:
     """
     episode = np.arange(count)[:, None]
     halving = 0.5 ** (episode // settings.halve_every)
-    if settings.as_published:
-        return PUBLISHED_LEARNING_RATE * halving * [1, 1]
-    warming = np.minimum((episode + 1) / WARM_UP_EPISODES, 1)
-    return settings.learning_rate * halving * warming * [1, DENSE_RATE_SHARE]
+    warming = np.minimum((episode + 1) / max(settings.warm_up_episodes, 1), 1)
+    return settings.learning_rate * halving * warming * [1, settings.dense_rate_share]
 
 
 def validation_pulses(labels: Labels) -> IntArray:
@@ -150,8 +145,8 @@ class Trainer:
     def fit(self, validate: Callable[[], float], checkpoint: Path | None) -> Model:
         """Train, and return the weights that validated best, with the learning curve.
 
-        `validate` gives NaN where there is nothing to validate on. Then, and when fine-tuning on
-        the validation modes, the last weights are kept.
+        `validate` gives NaN where there is nothing to validate on. Then, without `keep_best`, and
+        when fine-tuning on the validation modes, the last weights are kept.
         """
         total = len(self.episodes)
         stops = np.r_[self.settings.validate_every : total : self.settings.validate_every, total]
@@ -161,10 +156,11 @@ class Trainer:
             self.resume(state)
             accuracies, best = state["accuracies"], to_arrays(from_arrays(state))
         saved_at = time.monotonic()
+        keep_last = self.settings.fine_tune_episodes or not self.settings.keep_best
         for index in np.flatnonzero(stops > int(self.cursor)):
             self.run_to(stops[index])
             accuracies[index] = validate()
-            if self.settings.fine_tune_episodes or not (accuracies > accuracies[index]).any():
+            if keep_last or not (accuracies > accuracies[index]).any():
                 best = to_arrays(self.network.state_dict())
             if checkpoint and time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
                 write_arrays(checkpoint, self.state() | best | {"accuracies": accuracies})

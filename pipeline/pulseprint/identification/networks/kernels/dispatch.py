@@ -9,7 +9,13 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from pulseprint.identification.networks.kernels import plain
-from pulseprint.identification.networks.kernels.interface import FILTERS, Inference, Norm, Training
+from pulseprint.identification.networks.kernels.interface import (
+    FILTERS,
+    Folded,
+    Inference,
+    Norm,
+    Training,
+)
 
 _LENGTH_MULTIPLES = {2: 16, FILTERS: 2}  # by the number of channels
 
@@ -31,6 +37,10 @@ def _suits_kernels(maps: Tensor) -> bool:
     return channels in _LENGTH_MULTIPLES and length % _LENGTH_MULTIPLES[channels] == 0
 
 
+def _is_the_papers(weight: Tensor) -> bool:
+    return (weight.shape[0], weight.shape[2]) == (FILTERS, 3)
+
+
 def _cpu_kernels(maps: Tensor) -> Any:
     if not (maps.is_cpu and maps.dtype == torch.float32 and _suits_kernels(maps)):
         return None
@@ -45,8 +55,9 @@ def _training(maps: Tensor) -> Training | None:
     return _cpu_kernels(maps)
 
 
-def inference(maps: Tensor) -> Inference:
-    return _cpu_kernels(maps) or plain
+def inference(maps: Tensor, blocks: list[Folded]) -> Inference:
+    fits = all(_is_the_papers(block.weight) for block in blocks)
+    return (_cpu_kernels(maps) if fits else None) or plain
 
 
 class Summed(NamedTuple):
@@ -109,16 +120,16 @@ class _Activate(torch.autograd.Function):
 
 
 def convolve(maps: Tensor, weight: Tensor) -> Summed:
-    """A width-3 convolution that keeps the length."""
+    """A convolution that keeps the length."""
     needs_input_gradient = maps.requires_grad and maps.shape[2] < FILTERS
-    if not needs_input_gradient and (kernels := _training(maps)):
+    if _is_the_papers(weight) and not needs_input_gradient and (kernels := _training(maps)):
         return Summed(*_Convolve.apply(kernels, maps.contiguous(), weight))
     return Summed(plain.convolve(maps, weight))
 
 
 def add_pairs(classes: Tensor, queries: Tensor) -> Summed:
     """Shape (queries × classes, length, channels)."""
-    if kernels := _training(classes):
+    if classes.shape[2] == FILTERS and (kernels := _training(classes)):
         return Summed(*_AddPairs.apply(kernels, classes.contiguous(), queries.contiguous()))
     return Summed(plain.add_pairs(classes, queries))
 

@@ -23,7 +23,9 @@ def _pooled(maps: Tensor) -> Tensor:
 
 
 def convolve(maps: Tensor, weight: Tensor, shift: Tensor | None = None) -> Tensor:
-    return _maps(functional.conv2d(_images(maps), weight.unsqueeze(2), shift, padding=(0, 1)))
+    size = weight.shape[2]
+    images = functional.conv2d(_images(maps), weight.unsqueeze(2), shift, padding=(0, size // 2))
+    return _maps(images) if size % 2 else _maps(images)[:, 1:]
 
 
 def add_pairs(classes: Tensor, queries: Tensor) -> Tensor:
