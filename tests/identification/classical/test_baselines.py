@@ -60,3 +60,13 @@ def test_bispectrum_holds_the_phase_of_a_coupled_harmonic():
     diagonal = real + 1j * imaginary
     assert np.abs(diagonal).argmax() + 1 == 8
     assert np.angle(diagonal[7]) == pytest.approx(1, abs=0.01)
+
+
+def test_enrolling_on_every_known_mode_carries_a_baseline_through_a_change_of_frequency():
+    known, (pulses, truth) = small_cell("f")
+    methods = (Ambiguity(enrol_on=modes) for modes in ("reference", "all"))
+    reference, every = (
+        (each.score(each.enroll({}, *known), pulses).argmax(1) == truth.codes).mean()
+        for each in methods
+    )
+    assert reference < 0.5 and every > 0.7

@@ -1,4 +1,4 @@
-"""What the four baselines share: nearest neighbour against pulses of the constant mode."""
+"""What the four baselines share: nearest neighbour against enrolled pulses."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class References:
 
 class NearestNeighbour(ABC, Generic[Own]):
     settings: Own
-    averaged = False  # compare with each emitter's mean, not with each of its pulses
+    averaged = False  # compare with each emitter's mean in each mode, not with each of its pulses
     standardised = False  # for features in mixed units
 
     @abstractmethod
@@ -49,13 +49,17 @@ class NearestNeighbour(ABC, Generic[Own]):
         return {}
 
     def enroll(self, model: Model, pulses: Pulses, labels: Labels) -> References:
-        features = self.features(pulses)[labels.reference]
+        enrolled = labels.reference | (self.settings.enrol_on == "all")
+        features, known = self.features(pulses)[enrolled], labels.take(enrolled)
         centre = features.mean(0)
         scale = features.std(0) + np.float32(1e-6) if self.standardised else np.ones_like(centre)
-        features, emitter = (features - centre) / scale, labels.emitter[labels.reference]
-        emitters = [features[emitter == name] for name in labels.names]
-        if self.averaged:
-            emitters = [rows.mean(0, keepdims=True) for rows in emitters]
+        features, emitters = (features - centre) / scale, []
+        for name in labels.names:
+            own = known.emitter == name
+            rows, modes = features[own], np.where(known.reference[own], "", known.mode[own])
+            if self.averaged:
+                rows = np.array([rows[modes == mode].mean(0) for mode in np.unique(modes)])
+            emitters.append(rows)
         return References(centre, scale, emitters)
 
     def score(self, library: References, pulses: Pulses) -> FloatArray:

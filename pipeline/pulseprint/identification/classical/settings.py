@@ -1,5 +1,7 @@
 """Settings of the classical baselines. Lengths are in samples."""
 
+from typing import Literal
+
 from pydantic import Field, PositiveInt
 
 from pulseprint.files.settings import Settings
@@ -7,6 +9,7 @@ from pulseprint.files.settings import Settings
 
 class ClassicalSettings(Settings):
     window: int = Field(1024, ge=16, le=65536)
+    enrol_on: Literal["reference", "all"] = "reference"  # the paper's constant mode, or every one
 
 
 class EnvelopeSettings(ClassicalSettings):
