@@ -30,3 +30,16 @@ def test_the_papers_curves_are_probabilities_that_settle_on_class_3(tables):
     totals = curves.groupby(["classifier", "features", "step"])["probability"].sum()
     assert totals.to_numpy() == pytest.approx(1)
     assert (curves.query("step == 100 and `class` == 'class 3'")["probability"] > 0.9).all()
+
+
+def test_the_classes_are_settings_and_others_carry_no_figure_of_the_papers():
+    narrow = {"speed_m_s": [10, 1], "amplitude": 1, "length_m": [50, 1]}
+    classes = {"narrow": narrow, "wide": narrow | {"length_m": [50, 10]}, "class 3": None}
+    settings = ShipSettings(
+        classes=classes, true_class="narrow", population=2000, steps=5, length_noise_m=1e-2
+    )
+    rows = run(settings)["accuracy"]
+    assert rows["paper"].isna().all()
+    # The densities cross at 2.157 m: the mean of P(|z| < 2.157) and P(|z| > 0.2157).
+    length = rows.query("scenario == 'population' and features == 'L'")
+    assert length["accuracy_final"].tolist() == pytest.approx([0.899] * 2, abs=0.02)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pulseprint.evidence.bayes import normalised
 from pulseprint.experiments.metrics import calibration_error, log_loss
-from pulseprint.experiments.ships.settings import ShipSettings
+from pulseprint.experiments.ships.settings import TABLE_III, ShipClass, ShipSettings
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.fusion.attributes import Fluctuating, Measured
 from pulseprint.fusion.library import ClassLibrary
@@ -19,11 +19,6 @@ from pulseprint.tracking.imm import ImmBank, ModeTable
 from pulseprint.tracking.settings import Mode, Motion
 from pulseprint.tracking.speed import cruise_speed, speed_estimate, speed_sums
 
-# Table III, by class.
-SPEED, SPEED_SPREAD = np.array([5.0, 15.0, 30.0]), 3.0
-AMPLITUDE = np.array([4.0, 2.0, 0.5])
-LENGTH, LENGTH_SPREAD = np.array([15.0, 10.0, 5.0]), 2.0
-PAPER_CLASS = 2
 TABLE_IV = {"v": 0.82, "alpha": 0.87, "L": 0.90, "v+alpha": 0.98, "v+L": 0.92, "v+L+alpha": 0.99}
 CLASSIFIERS = ("recursive", "exact")
 DIFFUSE_SPEED = 1000.0  # m/s: the filter starts from the plots alone
@@ -41,22 +36,20 @@ class Ships:
     course: FloatArray
 
 
-def paper_library() -> ClassLibrary:
+def paper_library(settings: ShipSettings) -> ClassLibrary:
     """Table III. It gives no dynamics, so all classes hold their course with rare changes."""
     motion = Motion(
         models=(Mode(model="cv", noise=0.01), Mode(model="ca", noise=0.02)),
         transitions=((0.999, 0.001), (0.05, 0.95)),
     )
     classes = {
-        f"class {number}": {
-            "speed": {"normal": [speed, SPEED_SPREAD]},
-            "amplitude": {"rayleigh": amplitude},
-            "length": {"normal": [length, LENGTH_SPREAD]},
+        name: {
+            "speed": {"normal": each.speed_m_s},
+            "amplitude": {"rayleigh": each.amplitude},
+            "length": {"normal": each.length_m},
             "motion": motion,
         }
-        for number, (speed, amplitude, length) in enumerate(
-            zip(SPEED, AMPLITUDE, LENGTH, strict=True), start=1
-        )
+        for name, each in settings.classes.items()
     }
     return ClassLibrary.model_validate({"classes": classes})
 
@@ -67,12 +60,12 @@ def run(settings: ShipSettings) -> dict[str, pd.DataFrame]:
     A curve is a class's mean probability at each step: over all runs of the paper's ship, and
     over the population's ships of that class.
     """
-    names = paper_library().names
+    names, published = list(settings.classes), settings.classes == TABLE_III
     scores, curves = [], []
     for scenario in ("paper", "population"):
         rng = generator(settings.seed, "ships", scenario)
         ships = _paper_ship(settings) if scenario == "paper" else _population(settings, rng)
-        counted = (ships.kind[:, None] == np.arange(3)) | (scenario == "paper")
+        counted = (ships.kind[:, None] == np.arange(len(names))) | (scenario == "paper")
         right = dict.fromkeys(((c, f) for c in CLASSIFIERS for f in TABLE_IV), 0.0)
         for step, evidence in enumerate(observe(ships, settings, rng), start=1):
             for classifier, features in right:
@@ -94,7 +87,9 @@ def run(settings: ShipSettings) -> dict[str, pd.DataFrame]:
                         "calibration_error": calibration_error(probabilities.max(axis=1), correct)
                         if scenario == "population"
                         else np.nan,
-                        "paper": TABLE_IV[features] if scenario == "paper" else np.nan,
+                        "paper": TABLE_IV[features]
+                        if published and scenario == "paper"
+                        else np.nan,
                     }
                     scores.append(key | key_scores)
     by_curve = ["scenario", "classifier", "features", "step"]
@@ -110,19 +105,20 @@ def observe(ships: Ships, settings: ShipSettings, rng: np.random.Generator) -> I
     `recursive` multiplies a class likelihood a step, as the paper does. `exact` first pools the
     steps into one likelihood of the attribute, as the fusion centre does.
     """
-    library = paper_library()
+    library = paper_library(settings)
+    speed_law, scale, length_law = (_column(settings, name) for name in ShipClass.model_fields)
     speed_model, length_model = (Measured(library.distributions(n)) for n in ("speed", "length"))
     amplitude_model = Fluctuating(library.distributions("amplitude"))
     count = len(ships.kind)
-    recursive = {feature: np.zeros((count, 3)) for feature in ("v", "alpha", "L")}
+    recursive = {feature: np.zeros((count, len(scale))) for feature in ("v", "alpha", "L")}
     speeds, lengths, powers = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
     for step, (motion, speed, variance) in enumerate(_track(library, ships, settings, rng), 1):
-        amplitude = rng.rayleigh(AMPLITUDE[ships.kind])
+        amplitude = rng.rayleigh(scale[ships.kind])
         length = rng.normal(ships.length, settings.length_noise_m)
 
-        recursive["v"] += _log_normal(speed, SPEED, SPEED_SPREAD**2 + variance[:, None])
-        recursive["alpha"] -= 2 * np.log(AMPLITUDE) + (amplitude[:, None] / AMPLITUDE) ** 2 / 2
-        recursive["L"] += _log_normal(length, LENGTH, LENGTH_SPREAD**2 + settings.length_noise_m**2)
+        recursive["v"] += _log_normal(speed, speed_law, variance[:, None])
+        recursive["alpha"] -= 2 * np.log(scale) + (amplitude[:, None] / scale) ** 2 / 2
+        recursive["L"] += _log_normal(length, length_law, settings.length_noise_m**2)
 
         speeds += speed_sums(speed, variance)
         lengths += length
@@ -134,7 +130,7 @@ def observe(ships: Ships, settings: ShipSettings, rng: np.random.Generator) -> I
             "L": (length_model, lengths / step, settings.length_noise_m, step),
         }
         exact = {
-            feature: model.class_log_likelihood(repeats * model.log_likelihood(mean, noise))[:, :3]
+            feature: model.class_log_likelihood(repeats * model.log_likelihood(mean, noise))[:, :-1]
             for feature, (model, mean, noise, repeats) in pooled.items()
         }
         yield {
@@ -166,16 +162,25 @@ def _track(
 
 
 def _paper_ship(settings: ShipSettings) -> Ships:
-    truth = PAPER_CLASS, settings.speed_m_s, settings.length_m, np.radians(settings.course_deg)
+    kind = list(settings.classes).index(settings.true_class)
+    truth = kind, settings.speed_m_s, settings.length_m, np.radians(settings.course_deg)
     return Ships(*(np.full(settings.runs, value) for value in truth))
 
 
 def _population(settings: ShipSettings, rng: np.random.Generator) -> Ships:
-    kind = rng.integers(3, size=settings.population)
-    speed, length = rng.normal(SPEED[kind], SPEED_SPREAD), rng.normal(LENGTH[kind], LENGTH_SPREAD)
+    kind = rng.integers(len(settings.classes), size=settings.population)
+    speed, length = (
+        rng.normal(*_column(settings, name)[kind].T) for name in ("speed_m_s", "length_m")
+    )
     return Ships(kind, np.abs(speed), length, rng.uniform(0, 2 * np.pi, len(kind)))
 
 
-def _log_normal(values: FloatArray, means: FloatArray, variance: FloatArray | float) -> FloatArray:
-    """Up to a constant a row, as the variance is the same for every class."""
-    return -((values[:, None] - means) ** 2) / (2 * variance)
+def _column(settings: ShipSettings, name: str) -> FloatArray:
+    """A column of Table III, with a row for each class."""
+    return np.array([getattr(each, name) for each in settings.classes.values()])
+
+
+def _log_normal(values: FloatArray, law: FloatArray, noise: FloatArray | float) -> FloatArray:
+    """Each class's log-likelihood of values with that variance of `noise`, up to a constant."""
+    means, variance = law[:, 0], law[:, 1] ** 2 + noise
+    return -((values[:, None] - means) ** 2 / variance + np.log(variance)) / 2
