@@ -67,7 +67,8 @@ def evaluate(
     order = np.random.default_rng(seed).permutation(len(pulses))
     place = np.argsort(order)
     pulses = standing_alone(pulses.take(order))
-    if not getattr(method, "episodic", False):
+    asks = getattr(method, "episodic", False)
+    if not (asks if settings.episodic is None else settings.episodic):
         scores = method.score(method.enroll(model, heard, labels), pulses)
         return one_vote_each(_checked(method, scores, (len(pulses), emitters)))[place]
 

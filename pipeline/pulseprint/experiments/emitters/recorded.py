@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulseprint.experiments.emitters.settings import DatasetSettings
+from pulseprint.experiments.emitters.settings import MOST_SAMPLES, RECORDED_WINDOW, DatasetSettings
 from pulseprint.experiments.emitters.splits import is_reference, with_splits
 from pulseprint.files.errors import InputError
 from pulseprint.pulses.batch import Labels, Pulses
@@ -11,13 +11,12 @@ from pulseprint.pulses.manifest import Entry, read_manifest
 from pulseprint.pulses.reading import open_recording
 from pulseprint.pulses.shards import Shard
 
-MOST_SAMPLES = 2**28
 
-
-def _first_pulses(entry: Entry, recording_id: int, most: int) -> Pulses:
+def _first_pulses(entry: Entry, recording_id: int, dataset: DatasetSettings) -> Pulses:
+    most = dataset.pulses_per_recording
     parts: list[Pulses] = []
     with open_recording(entry) as recording:
-        for part in scan(recording, recording_id):
+        for part in scan(recording, recording_id, annotations=dataset.annotations):
             parts.append(part.whole.take(slice(most - sum(map(len, parts)))))
             if sum(map(len, parts)) == most:
                 break
@@ -35,7 +34,7 @@ def recorded_shard(dataset: DatasetSettings, seed: int) -> Shard:
     found: list[tuple[Entry, Pulses]] = []
     room = MOST_SAMPLES
     for index, entry in enumerate(entries):
-        pulses = _first_pulses(entry, index, dataset.pulses_per_recording)
+        pulses = _first_pulses(entry, index, dataset)
         found.append((entry, pulses))
         if pulses.sample_rate_hz != (rate := found[0][1].sample_rate_hz):
             raise InputError(
@@ -43,7 +42,7 @@ def recorded_shard(dataset: DatasetSettings, seed: int) -> Shard:
                 f"{entry.name} has {pulses.sample_rate_hz:g} samples a second, but "
                 f"{entries[0].name} has {rate:g}; the methods compare pulses at one rate",
             )
-        room -= max(len(pulses.samples), len(pulses) * dataset.window)
+        room -= max(len(pulses.samples), len(pulses) * (dataset.window or RECORDED_WINDOW))
         if room < 0:
             cause = (
                 f"has over {MOST_SAMPLES:,} samples of pulses: lower dataset.pulses_per_recording"
