@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -97,9 +98,10 @@ def test_one_bad_recording_costs_the_others_nothing(run, tmp_path, workers):
     for number in range(20):
         (samples * (np.nan if number == 7 else 1)).tofile(tmp_path / f"{number:02}.cf32")
     for command in (["pulses"], ["identify", "radars.h5"]):
-        status, text = run(*command, ".", "--sample-rate", 1e8, "-o", "o.csv", "--workers", workers)
+        table = f"{command[0]}.csv"
+        status, text = run(*command, ".", "--sample-rate", 1e8, "-o", table, "--workers", workers)
         assert status == 1 and "07.cf32: sample 0 is NaN" in text
-        assert len(pd.read_csv("o.csv")) == 19
+        assert len(pd.read_csv(table)) == 19
 
 
 def test_faults_leave_the_library_as_it_was(run, demo, tmp_path, enrolled):
@@ -148,3 +150,32 @@ def test_a_full_disk_leaves_the_library_as_it_was(run, demo, tmp_path, enrolled)
     assert status == 1 and "radars.h5: cannot be written" in text
     assert [path.name for path in tmp_path.iterdir()] == ["radars.h5"]
     assert (tmp_path / "radars.h5").read_bytes() == enrolled.read_bytes()
+
+
+def test_a_command_replaces_only_its_own_outputs(run, demo, tmp_path):
+    for day, name in (("day1", "radar01-between"), ("day2", "radar02-longer")):
+        (tmp_path / day).mkdir()
+        for suffix in (".sigmf-meta", ".sigmf-data"):
+            shutil.copy(demo / f"new/{name}{suffix}", f"{day}/cap{suffix}")
+    (tmp_path / "day1/Manifest.csv").write_text("path,bearing_deg\ncap.sigmf-meta,41\n")
+    before = {path: path.read_bytes() for path in tmp_path.glob("day*/*")}
+    identify = ("identify", "radars.h5", "day1", "-o")
+    assert "not an annotated copy" in run(*identify, "o.csv", "--annotate", "day2")[1]
+    assert "also an input" in run(*identify, "day1/Manifest.csv")[1]
+    assert "not a table of pulses" in run("pulses", "day2", "-o", "day1/Manifest.csv")[1]
+    assert before == {path: path.read_bytes() for path in tmp_path.glob("day*/*")}
+    for _ in range(2):
+        assert run(*identify, "o.csv", "--per-pulse", "p.csv", "--annotate", "v", "--plot")[0] == 0
+        assert run("pulses", "day1", "-o", "pulses.csv")[0] == 0
+
+
+def test_a_closed_pipe_loses_no_file(run, demo, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        recording = demo / "new/radar01-between"
+        assert (
+            run("identify", "radars.h5", recording, "-o", "o.csv", "--per-pulse", "p.csv")[0] == 0
+        )
+    assert len(pd.read_csv("p.csv")) == 10

@@ -1,4 +1,3 @@
-import os
 from datetime import UTC, datetime
 
 import numpy as np
@@ -10,7 +9,6 @@ from hypothesis import strategies as st
 
 from pulseprint.files import sheets
 from pulseprint.files.errors import InputError
-from pulseprint.files.outputs import refuse_overwriting
 from pulseprint.files.tables import read_table, write_table
 
 COLUMNS = ["time", "name", "range_m"]
@@ -160,11 +158,3 @@ def test_text_comes_back_as_written(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"
     write_table(pd.DataFrame({"n": 1, "name": names}), path)
     assert read_table(path, ["n", "name"]).text("name").tolist() == names
-
-
-def test_an_input_is_never_the_output(tmp_path):
-    (tmp_path / "a.csv").touch()
-    os.link(tmp_path / "a.csv", tmp_path / "b.csv")
-    refuse_overwriting(tmp_path / "c.csv", [tmp_path / "a.csv"])
-    with pytest.raises(InputError, match="also an input"):
-        refuse_overwriting(tmp_path / "b.csv", [tmp_path / "a.csv"])

@@ -17,11 +17,11 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The table to write.")],
 ) -> None:
     """Give class probabilities to reports that are already grouped into tracks."""
-    from pulseprint.files.outputs import refuse_overwriting
+    from pulseprint.files.outputs import CLASSIFIED, check_outputs
     from pulseprint.files.tables import write_table
     from pulseprint.fusion.learned.classifying import classify
 
-    refuse_overwriting(output, [classes, table])
+    check_outputs([(output, CLASSIFIED)], [classes, table])
     classified = classify(classes, table, track)
     write_table(classified.table, output, DIGITS)
     for note in classified.notes:

@@ -10,6 +10,8 @@ from typer import Option
 from pulseprint.cli import options
 from pulseprint.cli.library import show
 from pulseprint.cli.terminal import progress, say, warn
+from pulseprint.files import outputs
+from pulseprint.files.atomic import locked
 from pulseprint.files.errors import InputError
 
 
@@ -22,6 +24,8 @@ def command(
     sample_rate: options.SampleRate = None,
     center_frequency: options.CenterFrequency = None,
     channel: options.Channel = None,
+    format: options.Format = "",
+    inverted: options.Inverted = False,
     annotations: options.Annotations = False,
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Enrol the rest if some recordings cannot be read.")
@@ -35,27 +39,34 @@ def command(
     from pulseprint.identification.fingerprint.storage import read_library, write_library
     from pulseprint.identification.operations.enroll import build_library, measure_recordings
 
-    listed = options.entries_of(recordings, sample_rate, center_frequency, channel)
+    listed = options.entries_of(
+        recordings, sample_rate, center_frequency, channel, format, inverted
+    )
     picture = options.plot_path(plot, output)
-    options.check_outputs([output, picture], recordings, listed)
+    options.check_outputs(
+        [(output, outputs.EMITTER_LIBRARY), (picture, outputs.PLOT)], recordings, listed
+    )
     entries = [
         replace(e, emitter=e.emitter or emitter.strip()) for e in listed if e.split != "test"
     ]
     if not entries:
         raise InputError(recordings[0], "has no recording outside the test split")
-    existing = read_library(output) if os.path.exists(output) else None  # noqa: PTH110
-    with progress("Measuring", 1) as advance:
-        measured, faults = measure_recordings(
-            entries, existing, annotations=annotations, advance=advance, workers=workers
-        )
-    if not (skip_bad and measured):
-        outcome = f"; {output} is unchanged" + (" (--skip-bad enrols the rest)" * bool(measured))
-        options.report_faults(faults, len(entries), outcome)
-    for note in [*map(str, faults), *(note for each in measured for note in each.notes)]:
-        warn(note)
+    with locked(output):
+        existing = read_library(output) if os.path.exists(output) else None  # noqa: PTH110
+        with progress("Measuring", 1) as advance:
+            measured, faults = measure_recordings(
+                entries, existing, annotations=annotations, advance=advance, workers=workers
+            )
+        if not (skip_bad and measured):
+            outcome = f"; {output} is unchanged" + (
+                " (--skip-bad enrols the rest)" * bool(measured)
+            )
+            options.report_faults(faults, len(entries), outcome)
+        for note in [*map(str, faults), *(note for each in measured for note in each.notes)]:
+            warn(note)
 
-    library = build_library(measured, existing, source=recordings[0])
-    write_library(library, output)
+        library = build_library(measured, existing, source=recordings[0])
+        write_library(library, output)
     show(library, picture)
     if left_out := len(listed) - len(entries):
         say(f"Recordings left out as the test split: {left_out}")

@@ -15,8 +15,9 @@ def command(
 ) -> None:
     """Track targets from radar and ESM reports, and declare what each one is."""
     from pulseprint.cli import terminal
+    from pulseprint.files.atomic import replacing
     from pulseprint.files.errors import InputError
-    from pulseprint.files.outputs import refuse_overwriting
+    from pulseprint.files.outputs import FUSED, check_outputs
     from pulseprint.files.tables import write_table
     from pulseprint.fusion.batch import fuse
     from pulseprint.fusion.results import for_writing
@@ -27,18 +28,19 @@ def command(
     if output.exists() and not output.is_dir():
         raise InputError(output, "is a file, and a folder is needed")
     inputs = [sensor.reports for sensor in loaded.sensors.values() if sensor.reports]
-    for name in [*(f"{table}.csv" for table in TABLES), "report.html"]:
-        refuse_overwriting(output / name, [scenario, *inputs])
+    check_outputs([(output / name, kind) for name, kind in FUSED.items()], [scenario, *inputs])
 
     with terminal.progress("Fusing", 1.0) as advance:
         results = fuse(loaded, source=scenario, progress=advance)
     tables = [getattr(results, name) for name in TABLES]
-    for name, table in zip(TABLES, tables, strict=True):
-        write_table(for_writing(table, results.dated), output / f"{name}.csv")
     tracks, declarations, associations = tables
-    write_fusion_report(
-        output / "report.html", tracks, declarations, associations, results.sensors, results.notes
-    )
+    with replacing(output, FUSED) as folder:
+        for name, table in zip(TABLES, tables, strict=True):
+            write_table(for_writing(table, results.dated), folder / f"{name}.csv")
+        page = folder / "report.html"
+        write_fusion_report(
+            page, tracks, declarations, associations, results.sensors, results.notes
+        )
     for note in results.notes:
         terminal.warn(note, "note")
     if len(declarations):

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from pulseprint.cli import options
 from pulseprint.cli.terminal import print_table, progress, say, warn
+from pulseprint.files import outputs
 from pulseprint.files.errors import InputError
 
 
@@ -27,6 +28,8 @@ def command(
     sample_rate: options.SampleRate = None,
     center_frequency: options.CenterFrequency = None,
     channel: options.Channel = None,
+    format: options.Format = "",
+    inverted: options.Inverted = False,
     annotations: options.Annotations = False,
     plot: Annotated[bool, Option("--plot", help="Draw the detections beside the table.")] = False,
     workers: options.Workers = None,
@@ -38,10 +41,12 @@ def command(
     from pulseprint.pulses.survey import stack
 
     enrolled = read_library(library)
-    entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
+    entries = options.entries_of(
+        recordings, sample_rate, center_frequency, channel, format, inverted
+    )
     picture = options.plot_path(plot, output)
-    options.check_tables(output, per_pulse)
-    options.check_outputs([output, per_pulse, picture], [library, *recordings], entries)
+    named = [(output, outputs.EMITTERS), (per_pulse, outputs.NAMED_PULSES), (picture, outputs.PLOT)]
+    options.check_outputs(named, [library, *recordings], entries)
     if annotate:
         from pulseprint.pulses.annotating import copy_names, write_annotated
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pulseprint.cli.terminal import say
+
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
@@ -13,6 +15,6 @@ def command(
     from pulseprint.workflow.scaffold import create_workflow
 
     create_workflow(folder)
-    typer.echo(f"Made {folder}. In it, try the demo, then edit params.yaml and run everything:")
-    typer.echo("  snakemake all --cores 2 --configfile workflow/presets/demo.yaml")
-    typer.echo("  snakemake --cores 8 all    # or: dvc repro")
+    say(f"Made {folder}. In it, try the demo, then edit params.yaml and run everything:")
+    say("  snakemake all --cores 2 --configfile workflow/presets/demo.yaml")
+    say("  snakemake --cores 8 all    # or: dvc repro")

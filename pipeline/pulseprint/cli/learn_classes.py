@@ -16,10 +16,10 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The class library to write.")],
 ) -> None:
     """Fit a class library to labelled tracks."""
-    from pulseprint.files.outputs import refuse_overwriting
+    from pulseprint.files.outputs import LEARNED_CLASSES, check_outputs
     from pulseprint.fusion.learned.learning import learn_classes
 
-    refuse_overwriting(output, [table])
+    check_outputs([(output, LEARNED_CLASSES)], [table])
     names = [name.strip() for name in features.split(",") if name.strip()]
     learned = learn_classes(table, track, label, names)
     learned.write(output)

@@ -7,6 +7,8 @@ from typer import Argument, Option
 
 from pulseprint.cli import options
 from pulseprint.cli.terminal import print_table, say
+from pulseprint.files import outputs
+from pulseprint.files.atomic import locked
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
 
@@ -34,19 +36,22 @@ def command(
 
     enrolled = read_library(library)
     picture = options.plot_path(plot, library)
-    options.check_outputs([picture], [library])
+    options.check_outputs([(picture, outputs.PLOT)], [library])
     if remove:
-        names = enrolled.names.tolist()
-        for name in remove:
-            if name not in names:
-                raise InputError(
-                    library, f"has no emitter {quoted(name)}{did_you_mean(name, names)}"
-                )
-        if set(remove) == set(names):
-            raise InputError(library, "would be left with no emitter; delete the file instead")
-        kept = [entry for entry in enrolled.entries if entry.emitter not in remove]
-        enrolled = enrolled.fit(kept, enrolled.settings)
-        write_library(enrolled, library)
+        options.check_outputs([(library, outputs.EMITTER_LIBRARY)], [])
+        with locked(library):
+            enrolled = read_library(library)  # again: another command may have changed it
+            names = enrolled.names.tolist()
+            for name in remove:
+                if name not in names:
+                    raise InputError(
+                        library, f"has no emitter {quoted(name)}{did_you_mean(name, names)}"
+                    )
+            if set(remove) == set(names):
+                raise InputError(library, "would be left with no emitter; delete the file instead")
+            kept = [entry for entry in enrolled.entries if entry.emitter not in remove]
+            enrolled = enrolled.fit(kept, enrolled.settings)
+            write_library(enrolled, library)
         say(f"Removed {', '.join(dict.fromkeys(remove))} from {library}")
     show(enrolled, picture)
 

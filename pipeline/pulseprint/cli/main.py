@@ -7,6 +7,7 @@ from importlib import import_module
 
 import typer
 
+from pulseprint.cli.terminal import plain_warnings
 from pulseprint.files.errors import plain_errors
 
 COMMANDS = ["init", "simulate", "pulses", "enroll", "identify", "library"]
@@ -27,5 +28,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to share out
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor is a last collection worth waiting for
-    with plain_errors():
+    with plain_errors(), plain_warnings():
         app()

@@ -10,11 +10,13 @@ import typer
 from typer import Argument, Option
 
 from pulseprint.cli.terminal import warn
+from pulseprint.files import outputs
 from pulseprint.files.errors import InputError
-from pulseprint.files.outputs import refuse_overwriting
 
 if TYPE_CHECKING:
     from pulseprint.pulses.manifest import Entry
+
+LIBRARIES = (".h5", ".hdf5")
 
 Recordings = Annotated[
     list[str], Argument(help="Recordings, folders of them, or manifests.", show_default=False)
@@ -26,6 +28,12 @@ CenterFrequency = Annotated[
     float | None, Option(help="The tuning in Hz, for files that do not give their own.")
 ]
 Channel = Annotated[int | None, Option(min=0, help="Read this channel only, counted from 0.")]
+Format = Annotated[
+    str, Option(help="The samples of files with any other name: cu8, cs8, cs16, cf32 and so on.")
+]
+Inverted = Annotated[
+    bool, Option("--inverted", help="The receiver mirrors the spectrum, or swaps I and Q.")
+]
 Annotations = Annotated[
     bool, Option("--annotations", help="Take the pulses from SigMF annotations; detect nothing.")
 ]
@@ -39,6 +47,8 @@ def entries_of(
     sample_rate: float | None,
     center_frequency: float | None,
     channel: int | None,
+    format: str = "",
+    inverted: bool = False,
 ) -> list["Entry"]:
     """The recordings that a command's arguments stand for."""
     from pulseprint.pulses.manifest import list_recordings
@@ -48,31 +58,30 @@ def entries_of(
         sample_rate_hz=sample_rate,
         center_frequency_hz=center_frequency,
         channel=channel,
+        format=format,
+        inverted=inverted,
         tell=partial(warn, kind="note"),
     )
 
 
 def check_outputs(
-    outputs: Iterable[Path | None], inputs: Iterable[str | Path], entries: Sequence["Entry"] = ()
+    named: Sequence[tuple[Path | None, outputs.Kind]],
+    inputs: Iterable[str | Path],
+    entries: Sequence["Entry"] = (),
 ) -> None:
-    """Refuse, before any work, to write over an input, a recording, a folder or another output."""
+    """Refuse, before any work, an output that would cost a file, or be taken for another kind."""
     from pulseprint.pulses.formats.registry import ending
+    from pulseprint.pulses.manifest import manifests_in
 
-    read = [*map(Path, inputs), *(file for entry in entries for file in entry.files)]
-    written = list(filter(None, outputs))
-    for at, output in enumerate(written):
-        refuse_overwriting(output, read)
-        if output.absolute() in map(Path.absolute, written[:at]):
-            raise InputError(output, "is named for two outputs; choose another name")
-        if ending(output):
+    read = [*map(Path, inputs)]
+    read += [manifest for path in read for manifest in manifests_in(path)]
+    read += [file for entry in entries for file in entry.files]
+    for output, kind in named:
+        if output and ending(output) and kind is not outputs.ANNOTATED_COPY:
             raise InputError(output, "is named like a recording; choose another name")
-
-
-def check_tables(*tables: Path | None) -> None:
-    """Refuse to write a table where a library belongs."""
-    for table in filter(None, tables):
-        if table.suffix.lower() in (".h5", ".hdf5"):
-            raise InputError(table, "is named like a library; name a .csv or .xlsx file")
+        if output and output.suffix.lower() in LIBRARIES and kind is not outputs.EMITTER_LIBRARY:
+            raise InputError(output, "is named like a library; name a .csv or .xlsx file")
+    outputs.check_outputs(named, read)
 
 
 def brief_names(names: Iterable[str]) -> list[str]:

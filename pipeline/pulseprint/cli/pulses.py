@@ -7,6 +7,7 @@ from typer import Option
 
 from pulseprint.cli import options
 from pulseprint.cli.terminal import print_table, progress, say
+from pulseprint.files import outputs
 
 if TYPE_CHECKING:
     from pulseprint.pulses.survey import Surveyed
@@ -18,6 +19,8 @@ def command(
     sample_rate: options.SampleRate = None,
     center_frequency: options.CenterFrequency = None,
     channel: options.Channel = None,
+    format: options.Format = "",
+    inverted: options.Inverted = False,
     annotations: options.Annotations = False,
     plot: Annotated[bool, Option("--plot", help="Draw the detections beside the table.")] = False,
     workers: options.Workers = None,
@@ -26,10 +29,11 @@ def command(
     from pulseprint.files.columns import write_columns
     from pulseprint.pulses.survey import PULSE_COLUMNS, stack, survey
 
-    entries = options.entries_of(recordings, sample_rate, center_frequency, channel)
+    entries = options.entries_of(
+        recordings, sample_rate, center_frequency, channel, format, inverted
+    )
     picture = options.plot_path(plot, output)
-    options.check_tables(output)
-    options.check_outputs([output, picture], recordings, entries)
+    options.check_outputs([(output, outputs.PULSES), (picture, outputs.PLOT)], recordings, entries)
     with progress("Finding pulses", 1) as advance:
         results, faults = survey(entries, annotations=annotations, advance=advance, workers=workers)
     if results:

@@ -1,10 +1,14 @@
 """Progress bars, tables and warnings. Whatever text a user supplied is printed as plain text."""
 
+import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
+
+from pulseprint.files.errors import InputWarning
 
 MOST_ROWS = 40
 REDRAW_S = 0.1
@@ -22,12 +26,36 @@ def plain(value: object) -> str:
 
 def say(message: str) -> None:
     """Print one line of results."""
-    print(plain(message))
+    _print(plain(message), sys.stdout)
 
 
 def warn(message: str, kind: str = "warning") -> None:
     """Print one line on standard error."""
-    print(f"{kind}: {plain(message)}", file=sys.stderr)
+    _print(f"{kind}: {plain(message)}", sys.stderr)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Print each warning about an input as one line."""
+    with warnings.catch_warnings(action="default", category=InputWarning):
+        usual = warnings.showwarning
+
+        def show(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+            if category is InputWarning:
+                warn(str(message))
+            else:
+                usual(message, category, *where, **more)
+
+        warnings.showwarning = show
+        yield
+
+
+def _print(text: str, stream: TextIO) -> None:
+    """A reader that has left, as `head` does, must not cost the files yet to be written."""
+    try:
+        print(text, file=stream, flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_table(columns: Mapping[str, Sequence[Any]] | Any, most_rows: int = MOST_ROWS) -> None:
@@ -48,9 +76,12 @@ def print_table(columns: Mapping[str, Sequence[Any]] | Any, most_rows: int = MOS
         cells.append([Text(plain(value)) for value in shown])
     for row in zip(*cells, strict=True):
         table.add_row(*row)
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as drawn:
+        console.print(table)
+    _print(drawn.get().removesuffix("\n"), sys.stdout)
     if count > most_rows:
-        print(f"... and {count - most_rows:,} more rows")
+        say(f"... and {count - most_rows:,} more rows")
 
 
 @contextmanager

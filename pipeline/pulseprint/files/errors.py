@@ -1,6 +1,7 @@
-"""The one error that stands for bad input."""
+"""The one error that stands for bad input, and the one warning for doubtful input."""
 
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -16,6 +17,15 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.cause}"
+
+
+class InputWarning(UserWarning):
+    """Something that the user should know of an input which is still used."""
+
+
+def caution(source: str | PathLike[str], cause: str) -> None:
+    """Warn about an input. The command prints it as one line, from a worker too."""
+    warnings.warn(f"{source}: {cause}", InputWarning, stacklevel=1)
 
 
 @contextmanager

@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
-from pulseprint.files.cells import CellError, decimal_mark, is_date, parse_numbers, parse_times
+from pulseprint.files.cells import (
+    MISSING,
+    CellError,
+    decimal_mark,
+    is_date,
+    parse_numbers,
+    parse_times,
+)
 from pulseprint.files.columns import FORMULA, write_columns
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
@@ -19,6 +26,7 @@ from pulseprint.files.sheets import Sheet, heading_key, read_sheet
 SAMPLE_ROWS = 200  # enough to see a table's decimal mark
 MOST_HEADINGS_SHOWN = 20
 
+_FLAGS = {"yes": 1, "y": 1, "true": 1, "1": 1, "no": 0, "n": 0, "false": 0, "0": 0}
 _TOTAL = re.compile(r"\s*(grand total|totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -84,6 +92,14 @@ class Table:
     def numbers(self, name: str, *, required: bool = False) -> FloatArray:
         """A column as finite numbers, with NaN for a cell that is empty or says `n/a`."""
         return self._parsed(name, parse_numbers, required)
+
+    def flags(self, name: str) -> FloatArray:
+        """A column of yes and no as 1 and 0, with NaN for an empty cell."""
+        words = [word.casefold() for word in self.text(name)]
+        values = np.array([_FLAGS.get(word, np.nan) for word in words], dtype=float)
+        given = np.array([word not in MISSING for word in words], dtype=bool)
+        self.refuse(given & np.isnan(values), name, "is neither yes nor no")
+        return values
 
     def times(self, name: str, *, required: bool = False) -> FloatArray:
         """A column as seconds, with NaN for an empty cell. Dates count from 1970, in UTC."""

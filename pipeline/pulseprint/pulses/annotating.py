@@ -14,6 +14,7 @@ from sigmf import __specification__
 from pulseprint.files.arrays import Array
 from pulseprint.files.atomic import atomic_path
 from pulseprint.files.errors import InputError
+from pulseprint.files.outputs import ANNOTATED_COPY, check_outputs
 from pulseprint.pulses.descriptors import Descriptors
 from pulseprint.pulses.formats.registry import READERS, SIGMF_PAIR, ending
 from pulseprint.pulses.formats.sigmf import index_origin
@@ -27,20 +28,29 @@ COPIED_SAMPLES = 1 << 20
 
 
 def copy_names(entries: Sequence[Entry], folder: Path) -> list[Path]:
-    """A metadata file in `folder` for each entry, numbered where two recordings share a name."""
-    sources = {file.resolve() for entry in entries for file in entry.files}
+    """A metadata file in `folder` for each entry, numbered where two recordings share a name.
+
+    Of the files that are there, only earlier copies may be replaced.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(folder, "is a file, and a folder is needed")
+    sources = [file for entry in entries for file in entry.files]
+    resolved = {file.resolve() for file in sources}
     taken: set[str] = set()
     names = []
     for entry in entries:
-        stem = plain = entry.path.name[: len(entry.path.name) - len(ending(entry.path) or "")]
+        end = ending(entry.path) or entry.path.suffix
+        stem = plain = entry.path.name[: len(entry.path.name) - len(end)]
         for number in count(2):
             if stem.casefold() not in taken:
                 break
             stem = f"{plain}-{number}"
         taken.add(stem.casefold())
-        if any((folder / (stem + suffix)).resolve() in sources for suffix in SIGMF_PAIR):
+        if any((folder / (stem + suffix)).resolve() in resolved for suffix in SIGMF_PAIR):
             raise InputError(folder, f"holds {entry.path.name} itself; copies need another folder")
         names.append(folder / (stem + META))
+    pairs = [name.with_suffix(suffix) for name in names for suffix in SIGMF_PAIR]
+    check_outputs([(file, ANNOTATED_COPY) for file in pairs], sources)
     return names
 
 
@@ -49,7 +59,7 @@ def write_annotated(entry: Entry, pulses: Descriptors, labels: Array, path: Path
     with ExitStack() as resources:
         metadata_path = resources.enter_context(atomic_path(path))
         data_path = resources.enter_context(atomic_path(path.with_suffix(SIGMF_PAIR[1])))
-        if READERS[ending(entry.path) or ""] == READERS[META]:
+        if READERS.get(ending(entry.path) or "") == READERS[META]:
             metadata, origin = _copy(entry, data_path, resources)
         else:
             with data_path.open("wb") as file:

@@ -1,7 +1,6 @@
 """Which recordings there are, and what the user says about each."""
 
 # ruff: noqa: PTH100, PTH112, PTH113  (pathlib raises on a name that is too long; os.path does not)
-import json
 import math
 import os
 from collections import defaultdict
@@ -12,10 +11,11 @@ from typing import Any
 
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import quoted
-from pulseprint.pulses.formats.registry import READERS, SIGMF_PAIR, ending
+from pulseprint.pulses.folders import MANIFEST_SUFFIXES, contents, files_of, manifests_in
+from pulseprint.pulses.formats.registry import RAW_ENDINGS, RAW_TYPES, SIGMF_PAIR, ending
 
 SPLITS = ("train", "validation", "test")
-MANIFEST_SUFFIXES = (".csv", ".tsv", ".xlsx")
+MOST_NAMES_SHOWN = 10
 COLUMNS = (
     "path",
     "emitter",
@@ -26,9 +26,10 @@ COLUMNS = (
     "bearing_deg",
     "split",
     "channel",
+    "inverted",
 )
 Tell = Callable[[str], None]
-"""Told which columns and rows of a manifest were ignored."""
+"""Told what was ignored: columns and rows of a manifest, or files of a folder."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Entry:
     """One recording. `name` is its path as the user wrote it, and text left out is "".
 
     `start_time_s` counts from 1970 UTC if `dated`. With no `channel`, all channels are read.
-    `origin` names the manifest and row, if the entry comes from one.
+    `origin` names the manifest and row, if the entry comes from one. `format`, a key of
+    `RAW_TYPES`, says what a file with no header holds. If `inverted`, its spectrum is mirrored.
     """
 
     path: Path
@@ -51,16 +53,13 @@ class Entry:
     bearing_deg: float | None = None
     channel: int | None = None
     origin: str = ""
+    format: str = ""
+    inverted: bool | None = None
 
     @property
     def files(self) -> tuple[Path, ...]:
         """The files that exist and make up the recording, metadata first."""
-        paths = [self.path]
-        if ending(self.path) in SIGMF_PAIR:
-            paths = [self.path.with_suffix(suffix) for suffix in SIGMF_PAIR]
-            if not os.path.isfile(paths[1]):
-                paths[1:] = _named_dataset(paths[0])
-        return tuple(filter(os.path.isfile, paths))
+        return files_of(self.path)
 
     def require_file(self) -> None:
         """Raise if the entry points nowhere."""
@@ -105,6 +104,8 @@ def read_manifest(
     if "channel" in table:
         faulty = (fields["channel"] < 0) | (fields["channel"] % 1 > 0)
         table.refuse(faulty, "channel", "is not a whole number from 0")
+    if "inverted" in table:
+        fields["inverted"] = table.flags("inverted")
     if "start_time" in table:
         fields["start_time_s"] = table.times("start_time")
     dated = "start_time" in table and table.is_dated("start_time")
@@ -129,92 +130,89 @@ def list_recordings(
     sample_rate_hz: float | None = None,
     center_frequency_hz: float | None = None,
     channel: int | None = None,
+    format: str = "",
+    inverted: bool = False,
     tell: Tell | None = None,
 ) -> list[Entry]:
     """The recordings that files, folders and manifests stand for, each once.
 
-    The keywords serve where neither a manifest nor the file itself gives a value. A missing file
-    is reported when it is opened, so that it does not stop the others.
+    The keywords serve where a manifest gives no value. `format` is for the files whose names do
+    not say what they hold, or for those with no header if every name does. A missing file is
+    reported when it is opened, so that it does not stop the others.
     """
-    entries: dict[tuple[str, int | None], Entry] = {}
-    for given in paths:
-        for entry in _expand(os.fspath(given), tell):
-            earlier = entries.setdefault((_identity(entry), entry.channel), entry)
-            if entry.emitter and earlier.emitter not in ("", entry.emitter):
-                names = f"{quoted(earlier.emitter)} and {quoted(entry.emitter)}"
-                raise InputError(entry.origin, f"{entry.name} is listed for both {names}")
-    return _with_defaults(entries.values(), sample_rate_hz, center_frequency_hz, channel)
-
-
-def _with_defaults(
-    entries: Iterable[Entry],
-    sample_rate_hz: float | None,
-    center_frequency_hz: float | None,
-    channel: int | None,
-) -> list[Entry]:
-    """Fill in what the entries leave out."""
     if sample_rate_hz is not None and not 0 < sample_rate_hz < math.inf:
         raise InputError("sample rate", f"{sample_rate_hz:g} is not a positive number")
     if center_frequency_hz is not None and not math.isfinite(center_frequency_hz):
         raise InputError("centre frequency", f"{center_frequency_hz:g} is not a finite number")
+    known = RAW_ENDINGS.get("." + format.lower().lstrip(".").removesuffix("_le"), "")
+    if format and not known:
+        raise InputError("format", f"{quoted(format)} is not one of {', '.join(RAW_TYPES)}")
+    entries: dict[tuple[str, int | None], Entry] = {}
+    for given in paths:
+        for entry in _expand(os.fspath(given), bool(known), tell or (lambda note: None)):
+            earlier = entries.setdefault((_identity(entry), entry.channel), entry)
+            if entry.emitter and earlier.emitter not in ("", entry.emitter):
+                names = f"{quoted(earlier.emitter)} and {quoted(entry.emitter)}"
+                raise InputError(entry.origin, f"{entry.name} is listed for both {names}")
     defaults = {
         "sample_rate_hz": sample_rate_hz,
         "center_frequency_hz": center_frequency_hz,
         "channel": channel,
+        "inverted": inverted or None,
     }
+    all_named = all(ending(entry.path) for entry in entries.values())
     filled = []
-    for entry in entries:
+    for entry in entries.values():
         missing: dict[str, Any] = {k: v for k, v in defaults.items() if getattr(entry, k) is None}
+        if all_named or not ending(entry.path):
+            missing["format"] = known
         filled.append(replace(entry, **missing))
     return filled
 
 
-def _expand(given: str, tell: Tell | None) -> list[Entry]:
+def _expand(given: str, any_name: bool, tell: Tell) -> list[Entry]:
     path = Path(given)
     if os.path.isdir(given):
-        return _with_own_manifest(_in_folder(path), path / "manifest.csv", tell)
+        return _in_folder(path, any_name, tell)
     if path.suffix.lower() in MANIFEST_SUFFIXES:
         return read_manifest(path, labelled=False, check_files=False, tell=tell)
-    if ending(path) is None and os.path.isfile(given + SIGMF_PAIR[0]):
-        path = Path(given + SIGMF_PAIR[0])
+    if not os.path.isfile(given) or (ending(path) is None and not any_name):
+        path = Path(given + SIGMF_PAIR[0]) if os.path.isfile(given + SIGMF_PAIR[0]) else path
     return [Entry(path, given)]
 
 
-def _in_folder(folder: Path) -> list[Entry]:
-    """Every recording in or below a folder, but for hidden ones."""
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if ending(path)
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+def _in_folder(folder: Path, any_name: bool, tell: Tell) -> list[Entry]:
+    """Every recording in or below a folder, with what its own manifest says about each."""
+    recordings, others = contents(folder, any_name)
+    names = _some([str(path.relative_to(folder)) for path in others])
+    advice = "" if any_name else "; --format reads bare samples under any name"
+    if not recordings:
+        raise InputError(folder, "holds no recording" + f", only {names}{advice}" * bool(others))
+    if others:
+        tell(f"{folder}: passed over {names}{advice}")
+    listed = defaultdict(list)
+    for manifest in manifests_in(folder)[:1]:
+        try:
+            for row in read_manifest(manifest, labelled=False, check_files=False, tell=tell):
+                listed[_identity(row)].append(row)
+        except InputError as error:
+            if not error.cause.startswith(("has no column 'path'", "is empty", "lists no")):
+                raise
+            tell(f"{error}; the folder is read without it")  # it is some other kind of manifest
+    entries = [
+        replace(row, path=entry.path, name=entry.name)
+        for entry in (Entry(path, str(path)) for path in recordings)
+        for row in listed.pop(_identity(entry), [entry])
     ]
-    metadata = [Entry(path, "") for path in found if ending(path) == SIGMF_PAIR[0]]
-    described = {file for entry in metadata for file in entry.files[1:]}
-    entries = [Entry(path, str(path)) for path in found if path not in described]
-    if not entries:
-        raise InputError(folder, f"holds no recording: no name ends with {', '.join(READERS)}")
+    if listed:
+        unread = _some([rows[0].name for rows in listed.values()])
+        tell(f"{folder}: its manifest also lists {unread}, which it does not hold as recordings")
     return entries
 
 
-def _with_own_manifest(entries: list[Entry], manifest: Path, tell: Tell | None) -> list[Entry]:
-    """Add what a folder's own manifest, if it has one, says about the recordings that it lists."""
-    if not manifest.is_file():
-        return entries
-    try:
-        rows = read_manifest(manifest, labelled=False, check_files=False, tell=tell)
-    except InputError as error:
-        if tell:
-            tell(f"{error}; the folder is read without it")
-        return entries
-    listed = defaultdict(list)
-    for row in rows:
-        listed[_identity(row)].append(row)
-    return [
-        replace(row, path=entry.path, name=entry.name)
-        for entry in entries
-        for row in listed.get(_identity(entry), [entry])
-    ]
+def _some(names: list[str]) -> str:
+    more = len(names) - MOST_NAMES_SHOWN
+    return ", ".join(names[:MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _identity(entry: Entry) -> str:
@@ -235,12 +233,4 @@ def _value(field: str, cell: Any) -> Any:
         return cell
     if math.isnan(cell):
         return None
-    return int(cell) if field == "channel" else float(cell)
-
-
-def _named_dataset(metadata: Path) -> list[Path]:
-    """The file that `core:dataset` names. The reader reports metadata that cannot be parsed."""
-    try:
-        return [metadata.parent / json.loads(metadata.read_bytes())["global"]["core:dataset"]]
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        return []
+    return {"channel": int, "inverted": bool}.get(field, float)(cell)

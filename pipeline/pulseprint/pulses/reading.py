@@ -8,7 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from pulseprint.files.errors import InputError
-from pulseprint.pulses.formats.registry import READERS, ending
+from pulseprint.pulses.formats.registry import RAW_READER, RAW_TYPES, READERS, ending
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.recording import Recording
 
@@ -18,13 +18,16 @@ def open_recording(entry: Entry, *, verify: bool = True) -> Iterator[Recording]:
     """A declared checksum is verified alongside the block's own work, and raises as it ends."""
     entry.require_file()
     kind = ending(entry.path)
-    if kind is None:
-        raise InputError(entry.path, f"is no recording: names end with {', '.join(READERS)}")
+    if kind is None and not entry.format:
+        remedy = f"if it holds bare I and Q, give --format, one of {', '.join(RAW_TYPES)}"
+        raise InputError(entry.path, f"is not named as a recording is: {remedy}")
+    reader = READERS.get(kind or "", RAW_READER)
+    told = [entry.format] if reader == RAW_READER else []
     with ExitStack() as resources:
         try:
             if not entry.path.stat().st_size:
                 raise InputError(entry.path, "is empty")
-            recording = _completed(import_module(READERS[kind]).load(entry.path, resources), entry)
+            recording = _completed(import_module(reader).load(entry.path, resources, *told), entry)
             if recording.verify is None or not verify:
                 yield recording
             else:
@@ -64,4 +67,5 @@ def _completed(recording: Recording, entry: Entry) -> Recording:
         sample_rate_hz=rate,
         channels=recording.channels if entry.channel is None else (entry.channel,),
         dated=recording.dated if entry.start_time_s is None else entry.dated,
+        inverted=bool(entry.inverted),
     )

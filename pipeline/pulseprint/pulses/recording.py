@@ -25,11 +25,16 @@ class Capture:
 
 @dataclass(frozen=True)
 class Annotation:
-    """Samples `start:stop`, as marked in a recording's metadata."""
+    """Samples `start:stop`, as marked in a recording's metadata.
+
+    The edges of its band, if it gives them, are offsets from the tuning.
+    """
 
     start: int
     stop: int
     label: str = ""
+    low_hz: float | None = None
+    high_hz: float | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class Recording:
     """`stored(start, stop)` gives samples as the file holds them: (samples, channels, parts).
 
     There are two parts, I and Q, or one if the samples are real. Times count from 1970 UTC if
-    `dated`. `verify` raises if the file fails a checksum that it declares.
+    `dated`. `verify` raises if the file fails a checksum that it declares. If `inverted`, the
+    stored spectrum is mirrored about the tuning, and `read` puts it right.
     """
 
     name: str
@@ -48,6 +54,7 @@ class Recording:
     dated: bool = False
     annotations: tuple[Annotation, ...] = ()
     verify: Callable[[], None] | None = None
+    inverted: bool = False
 
     @classmethod
     def from_samples(
@@ -82,8 +89,12 @@ class Recording:
 
         The result may be the caller's own array: do not write to it.
         """
+        samples = self._as_stored(start, stop, channel)
+        return samples.conj() if self.inverted else samples
+
+    def _as_stored(self, start: int, stop: int, channel: int) -> ComplexArray:
         if self.stored(0, 1).shape[2] == 2:
-            return _scaled(self.stored(start, stop)[:, channel]).view(np.complex64)[:, 0]
+            return as_complex(self.stored(start, stop)[:, channel])
         first, last = max(start - HILBERT_REACH, 0), min(stop + HILBERT_REACH, len(self))
         real = _scaled(self.stored(first, last)[:, channel, 0])
         missing = (first - start + HILBERT_REACH, stop + HILBERT_REACH - last)
@@ -95,6 +106,11 @@ def as_parts(samples: Array) -> Array:
     if samples.dtype.kind != "c":
         return samples[:, :, None]
     return np.ascontiguousarray(samples).view(samples.real.dtype).reshape(*samples.shape, 2)
+
+
+def as_complex(pairs: Array) -> ComplexArray:
+    """I and Q as stored, (samples, 2), as complex64 with integers scaled to ±1."""
+    return _scaled(pairs).view(np.complex64)[:, 0]
 
 
 def _scaled(stored: Array) -> Array:

@@ -14,8 +14,8 @@ from typing import IO, Any
 
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import MIB, read_text
+from pulseprint.pulses.folders import files_of, partner
 from pulseprint.pulses.formats.registry import SIGMF_PAIR, ending
-from pulseprint.pulses.manifest import Entry
 
 META, DATA = SIGMF_PAIR
 MOST_METADATA_BYTES = 256 * MIB
@@ -40,11 +40,11 @@ def locate(path: Path, resources: ExitStack) -> Dataset:
         except DAMAGE as error:
             cause = str(error).splitlines()[0].rstrip(":")
             raise InputError(path, f"is truncated, or no SigMF archive: {cause}") from error
-    meta = path.with_suffix(META)
+    meta = partner(path, META)
     if not meta.is_file():
         raise InputError(path, f"its metadata file {meta.name} is missing")
     metadata = _parse(meta, read_text(meta, MOST_METADATA_BYTES))
-    files = Entry(meta, "").files
+    files = files_of(meta)
     if len(files) < 2:
         expected = metadata["global"].get("core:dataset", path.with_suffix(DATA).name)
         raise InputError(path, f"its data file {expected} is missing")
