@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal.windows import tukey
 
+from pulseprint.pulses import measurement
+from pulseprint.pulses.batch import Pulses
 from tests.pulses.signals import RATE, chirp, described, noise, spaced, train
 
 BARKER = np.repeat([1, 1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1, 1], 20)
@@ -49,3 +53,30 @@ def test_a_nonlinear_sweep_gives_its_span():
     pulses, _ = measure(np.exp(2j * np.pi * np.cumsum(0.1 + 0.03 * time + 0.07 * time**3)))
     assert set(pulses.modulation) == {"fm"}
     np.testing.assert_allclose(pulses.bandwidth_hz, 0.2 * RATE, rtol=0.08)
+
+
+def test_cuts_without_a_measurement_are_measured_from_their_margins():
+    shape = tukey(221, 2 / 11) * chirp(221, -0.2, 0.1)
+    cuts = (noise(400 * 200) + train(400 * 200, 90 + 400 * np.arange(200), shape, 25)) / 10
+    found = measurement.measure(Pulses.from_cuts(cuts.reshape(200, 400), RATE))
+    np.testing.assert_allclose(found.rise_s * RATE, 100, atol=2.5)
+    np.testing.assert_allclose(found.fall_s * RATE, 300, atol=2.5)
+    np.testing.assert_allclose(found.sweep_hz_s / RATE**2, 0.1 / 221, rtol=0.003)
+    np.testing.assert_allclose(found.carrier_hz / RATE, -0.2, atol=1e-3)
+    assert found.noise_power.mean() == pytest.approx(0.01, rel=0.05)
+    assert np.isinf(found.clip_level).all()
+
+
+def test_the_carrier_of_a_tone_reaches_the_cramer_rao_bound():
+    starts = 50 + 200 * np.arange(1000)
+    cuts = noise(200_000) + train(200_000, starts, chirp(100, 0.1234), 20)
+    found = measurement.measure(Pulses.from_cuts(cuts.reshape(1000, 200), 1.0))
+    bound = np.sqrt(6 / (100 * 100**3)) / (2 * np.pi)
+    assert np.sqrt(np.mean((found.carrier_hz - 0.1234) ** 2)) < 1.2 * bound
+
+
+def test_a_window_gives_up_a_measured_margin_before_the_pulse():
+    cuts = Pulses.from_cuts([np.pad(np.ones(n), 200) for n in (100, 800)], RATE)
+    windows = replace(cuts, measurement=measurement.measure(cuts)).windows(128).real
+    assert windows.sum(axis=1).tolist() == [100, 112]
+    assert windows.argmax(axis=1).tolist() == [14, 16]

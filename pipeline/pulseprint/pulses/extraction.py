@@ -100,7 +100,9 @@ def _describe(
     power = power_of(cuts.samples)
     signal = reduce_runs(np.add, power, firsts, firsts + lengths) / lengths - noise
     signal = np.maximum(signal, noise / 100)
-    frequency, bandwidth, modulation = measure_modulation(cuts.samples, firsts, lengths, noise)
+    frequency, bandwidth, modulation = measure_modulation(
+        cuts.samples, firsts, lengths, signal / noise, noise
+    )
 
     rise, fall = (block.first + starts).astype(float), (block.first + stops).astype(float)
     if block.labels is None:
@@ -125,6 +127,7 @@ def _describe(
         start=block.first + starts,
         stop=block.first + stops,
         label=np.full(len(starts), "") if block.labels is None else block.labels,
+        kind=np.full(len(starts), "pulse"),
     )
 
 
