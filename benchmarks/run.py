@@ -19,7 +19,7 @@ from pulseprint.files.tables import write_table  # noqa: E402
 
 TABLE = Path(__file__).parents[1] / "results" / "benchmarks.csv"
 MODULES = ["networks", "fingerprint", "imm", "tracker", "dempster", "simulate", "detect"]
-MODULES += ["classes", "field", "gpu"]
+MODULES += ["field", "gpu"]
 
 
 def processor() -> str:

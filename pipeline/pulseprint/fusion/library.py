@@ -13,7 +13,7 @@ from pulseprint.files.yaml_files import read_yaml, validated
 from pulseprint.fusion.distributions import Distribution, Number, Positive
 from pulseprint.tracking.settings import Motion
 
-VERSION = 1
+VERSION = 2
 MOST_CLASSES = 1000
 UNKNOWN = "unknown"  # the answer for a target that fits nothing in the library
 UNDECIDED = "undecided"  # the answer while nothing is probable enough

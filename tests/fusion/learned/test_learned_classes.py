@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,15 +8,17 @@ from scipy.special import softmax
 from scipy.stats import norm
 from typer.testing import CliRunner
 
-from benchmarks.classes import split_case
 from pulseprint.cli.main import app
 from pulseprint.files.errors import InputError
 from pulseprint.files.tables import write_table
 from pulseprint.files.yaml_files import read_yaml, write_yaml
+from pulseprint.fusion.learned import boosting
 from pulseprint.fusion.learned.classifying import classify
 from pulseprint.fusion.learned.learning import learn_classes
 from pulseprint.fusion.learned.summaries import report_noise, summarise_numbers
+from pulseprint.fusion.learned.trees import Feature, Trees
 from pulseprint.fusion.library import ClassLibrary
+from tests.fusion.learned.forest import against_a_forest
 
 CROSSED = ["a", "b"]
 
@@ -127,7 +132,7 @@ def test_an_edited_prior_acts_by_bayes_rule(library, tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda content: content.update(version=2), "version 2"),
+        (lambda content: content.update(version=3), "version 3"),
         (lambda content: content["classes"].update(new={}), "'new' was not learned"),
         (lambda content: content["learned"].update(leaves="AAAA"), "damaged"),
         (lambda content: content["learned"]["features"].pop("b"), "damaged"),
@@ -196,5 +201,36 @@ def test_a_learned_library_serves_fuse(tmp_path, monkeypatch):
 
 
 def test_real_vessels_are_classified_as_well_as_by_a_random_forest(real_data, tmp_path):
-    case = split_case(pd.read_csv(real_data / "ais/us_vessels.csv"), tmp_path)
-    case.check(case.run_ours(), case.run_peer())
+    ours, forest = against_a_forest(pd.read_csv(real_data / "ais/us_vessels.csv"), tmp_path)
+    assert ours[0] >= forest[0] - 0.01 and ours[1] <= forest[1]
+
+
+def test_a_library_of_version_1_gives_the_answers_that_it_gave(tmp_path):
+    table = saved(
+        tmp_path, vessel=list("aabc"), sog_knots=[0.1, 0.3, 12, 7.5], length=[25, 25, 190, np.nan]
+    )
+    result = classify(Path(__file__).with_name("released") / "classes-v1.yaml", table, "vessel")
+    as_released = [
+        [0.002032, 0.384069, 0.023601, 0.516704, 0.001388, 0.072205],
+        [0.768954, 0.004431, 0.136542, 0.006756, 0.074140, 0.009177],
+        [0.012916, 0.054121, 0.012246, 0.477577, 0.013162, 0.429978],
+    ]
+    assert shares(result) == pytest.approx(np.array(as_released), abs=2e-6)
+
+
+def test_the_stored_trees_give_lightgbms_own_scores():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=600)
+    values = rng.normal(truth[:, None] - 1, size=(600, 5))
+    values[::9, 0] = np.nan
+    features = {"x": Feature(gaps=True)}
+    trees = Trees.pack(list("abc"), features, *boosting.boost(values, truth, 3))
+    start = np.tile(np.log(np.bincount(truth) / 600), (600, 1))
+    peer = lightgbm.train(
+        boosting.PARAMETERS | {"num_class": 3},
+        lightgbm.Dataset(values, truth, init_score=start),
+        len(trees.unpack()[0]) // 3,
+    )
+    values[::4, 1] = np.nan  # a gap that training never saw
+    expected = peer.predict(values, raw_score=True)
+    assert trees.log_likelihood(values) == pytest.approx(expected, abs=2e-3)

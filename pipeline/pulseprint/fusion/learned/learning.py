@@ -15,7 +15,6 @@ from pulseprint.files.reading import quoted
 from pulseprint.files.tables import Table, read_table
 from pulseprint.files.yaml_files import validated, write_yaml
 from pulseprint.fusion.learned import summaries
-from pulseprint.fusion.learned.boosting import boost
 from pulseprint.fusion.learned.kernels import kernel_estimate, rounded
 from pulseprint.fusion.learned.trees import Feature, Trees
 from pulseprint.fusion.library import VERSION, ClassLibrary, TargetClass
@@ -48,6 +47,8 @@ def learn_classes(
     The library holds each feature's distribution in each class, which `fuse` uses, and trees over
     all features together, which `classify` uses.
     """
+    from pulseprint.fusion.learned.boosting import boost  # LightGBM is slow to import
+
     table = read_table(path, [track, label, *features])
     _check_roles(table, track, label, features)
     row_track, track_names = summaries.group_tracks(table, track)
