@@ -76,11 +76,78 @@ def test_a_workbook_with_the_table_on_a_later_sheet(tmp_path):
         "14.03.2024 12:00",
         "14 Mar 2024 12:00",
         "March 14, 2024 12:00",
+        "Thu, 14 Mar 2024 12:00:00 GMT",
+        "14-Mar-24 12:00",
+        "3/14/24 12:00",
+        "2024-03-14 13:00:00.000000000 +0100 CET",
+        "2024-03-14T11:59:60Z",
     ],
 )
 def test_date_spellings(table_of, spelling):
     times = table_of(f"time;n\n{spelling};1\n;2\n").times("time")
     assert times[0] == NOON and np.isnan(times[1])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig", "utf-8"])
+def test_excels_encodings(table_of, encoding):
+    table = table_of("name\tBearing (°)\r\nÖresund – 5€\t7\r\n".encode(encoding), ["bearing_deg"])
+    assert table.text("name") == "Öresund – 5€" and table.numbers("bearing_deg") == 7
+
+
+@pytest.mark.parametrize(
+    ("heading", "name", "value"),
+    [
+        ("Range (km)", "range", 2000),
+        ("RANGE [NM]", "range_m", 3704),
+        ("range_ft", "range", 0.6096),
+        ("Range in km", "range", 2000),
+        ("Range (km)", "Range (km)", 2),
+        ("Bearing / rad", "bearing_deg", 114.59156),
+        ("Bearing (°T)", "bearing_deg", 2),
+        ("SOG (km/h)", "sog_knots", 2 / 1.852),
+        ("speed_m_s", "speed", 2),
+        ("speed_ms", "speed", 2),
+        ("Sample rate (MS/s)", "sample_rate_hz", 2e6),
+        ("PRI (µs)", "pri_s", 2e-6),
+        ("range_min", "range", None),
+        ("Range (cubits)", "range", None),
+        ("Bearing (km)", "bearing_deg", None),
+        ("bearing", "bearing_deg", None),
+    ],
+)
+def test_a_unit_in_a_heading(table_of, heading, name, value):
+    table = table_of(f"{heading}\n2\n")
+    assert (table.numbers(name)[0] if name in table else None) == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "hours"),
+    [
+        ("time", "23:00:00;23:30:00;0:30:00;;1:00:00", [23, 23.5, 24.5, 25]),
+        ("time", "23:45:00;0:15:00;23:45:00;0:15:00", [23.75, 24.25, 23.75, 24.25]),
+        ("time", "0:06:00;23:54:00", [24.1, 23.9]),
+        ("time", "1:00:00;15:00:00", [1, 15]),
+        ("time", "12:00:00;20:00:00;4:00:00;13:00:00;22:00:00;5:00:00", [12, 20, 28, 37, 46, 53]),
+        ("time", "9:00:00;22:00:00;2:00:00;16:00:00;10:00:00", [9, 22, 2, 16, 10]),
+        ("Time (UTC)", "11:30:00 PM;12:30 AM", [23.5, 24.5]),
+        ("time", "25:00:00;1:00:00;1 day, 2:00:00;-0:30:00", [25, 1, 26, -0.5]),
+        ("Time (min)", "90;120", [1.5, 2]),
+        ("time_s", "43200;43200.00036", [12, 12.0000001]),
+    ],
+)
+def test_times_without_dates(table_of, heading, cells, hours):
+    table = table_of("\n".join([f"{heading};n", *(c and f"{c};1" for c in cells.split(";"))]))
+    np.testing.assert_allclose(table.times("time") / 3600, hours, rtol=1e-12)
+
+
+@pytest.mark.parametrize("number_format", ["[h]:mm:ss", "h:mm:ss"])
+def test_a_workbooks_hours_pass_24(tmp_path, number_format):
+    book = openpyxl.Workbook()
+    book.active.append(["time"])
+    for row, days in enumerate([0.75, 1, 2.5], 2):
+        book.active.cell(row, 1, days).number_format = number_format
+    book.save(tmp_path / "a.xlsx")
+    assert (read_table(tmp_path / "a.xlsx").times("time") / 3600).tolist() == [18, 24, 60]
 
 
 def test_other_cells_settle_what_one_leaves_open(table_of):
@@ -110,7 +177,9 @@ def test_other_cells_settle_what_one_leaves_open(table_of):
         ("time,x\n2024-02-30,1\n", "row 2: .*not a date"),
         ("time,x\n2024-02-03T00:00,1\n17,1\n", "row 3: .*not a date"),
         ("time,x\n45365.5,1\n45365.50006,1\n", "count of days"),
-        ("time,x\n1,é\n".encode("latin-1"), "line 2 is not UTF-8"),
+        ("time,x\n45365.5,1\n45365.51,1\n45366.52,1\n45366.53,1\n", "count of days"),
+        ("time,x\n12:30,1\n", "row 2: .*not a time"),
+        (b"time,x\n1,\x81\xff\n", "is not UTF-8, UTF-16 or Windows-1252"),
         ("time,x\n1,2\x003\n", "line 2 holds a NUL"),
         ("time,x" + "," * 10_000 + "\n" * 10_000, "almost empty"),
         ("time,x" + "," * 20_000, "limit of 16,384"),
@@ -150,6 +219,24 @@ def test_what_is_written(tmp_path):
     rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows()
     assert "f" not in {cell.data_type for row in rows for cell in row}
     assert read_table(tmp_path / "out.xlsx").text("=h").tolist() == ["=1+1", "@x", "-5", ""]
+    back = pd.read_excel(tmp_path / "out.xlsx", dtype={"=h": object})
+    assert back["=h"][:3].tolist() == ["=1+1", "@x", "-5"]
+    np.testing.assert_allclose(back[["x", "n"]].T, [[0.3, 0, np.nan, 1e-20], [1, np.nan, -3, 4]])
+
+
+def test_a_quantity_needs_no_apostrophe(tmp_path):
+    texts = ["-5 dB", "+1.5e3 m/s", "-3%", "-5+A1", "-2 cmd|x!A0", "-5 A1"]
+    write_table(pd.DataFrame({"a": texts}), tmp_path / "a.csv")
+    lines = (tmp_path / "a.csv").read_text().splitlines()[1:]
+    assert lines == [*texts[:3], *("'" + text for text in texts[3:])]
+
+
+def test_a_workbook_holds_any_text_but_not_any_length(tmp_path):
+    write_table(pd.DataFrame({"a": ["<&\a", "'=x"], "b": [True, False]}), tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx").text("a").tolist() == ["<&\\x07", "'=x"]
+    assert pd.read_excel(tmp_path / "a.xlsx")["b"].tolist() == [True, False]
+    with pytest.raises(InputError, match="1,048,577 rows"):
+        write_table(pd.DataFrame({"a": np.zeros(1 << 20)}), tmp_path / "a.xlsx")
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)

@@ -36,6 +36,8 @@ def test_every_column_as_a_spreadsheet_saves_it(folder):
         ("path,emitter\na.cu8,", "row 2: emitter is empty"),
         ("path,emitter,split\na.cu8,r,dev", "row 2: split 'dev'"),
         ("path,emitter,sample_rate\na.cu8,r,0", "row 2: sample_rate '0' is not positive"),
+        ("path,emitter,start_time\na.cu8,r,45365.5", "row 2: .*count of days"),
+        ("path,emitter,inverted\na.cu8,r,maybe", "row 2: .*neither yes nor no"),
         ("path,emitter\n", "lists no recordings"),
     ],
 )

@@ -1,6 +1,8 @@
-"""What every reader of a user's file shares: a size limit, and words for messages."""
+"""What every reader of a user's file shares: a size limit, time stamps, and words for messages."""
 
+import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -31,6 +33,16 @@ def read_text(path: Path, most_bytes: int) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(path, f"line {line} is not UTF-8 text; save the file as UTF-8") from error
+
+
+def iso_seconds(text: str) -> float:
+    """ISO 8601 as seconds since 1970, in UTC if it names no zone. Raises `ValueError`.
+
+    A leap second counts as the next minute's first, as in POSIX time.
+    """
+    plain, leaps = re.subn(r"(?<=\d\d:\d\d:)60", "59", text.upper(), count=1)
+    moment = datetime.fromisoformat(plain)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + leaps
 
 
 def quoted(value: object) -> str:

@@ -1,33 +1,32 @@
 """Finds the table in a CSV file or a workbook: its separator or sheet, and its heading row."""
 
+import codecs
 import csv
 import io
 import re
-import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.errors import InputError
-from pulseprint.files.reading import MIB, read_bytes, read_text
+from pulseprint.files.reading import MIB, read_bytes
+from pulseprint.files.units import heading_key, split_unit
+from pulseprint.files.workbooks import MOST_COLUMNS, MOST_ROWS, sheet_rows
 
 MOST_BYTES = 2048 * MIB  # of a CSV file, or of a workbook once unpacked
-MOST_COLUMNS = 16_384
 MOST_CELLS = 200_000_000
 MOST_IMPLIED_CELLS = 30_000_000  # that short rows leave out, and that would still take memory
-MOST_SHEET_ROWS = 1 << 20  # as in a spreadsheet
 HEAD_ROWS = 50  # the headings are among these
 HEAD_CHARACTERS = MIB
 SEPARATORS = ",;\t|"
+ENCODINGS = ["utf-8", "windows-1252"]  # where no byte-order mark names one
 
 
 @dataclass(frozen=True)
@@ -38,17 +37,12 @@ class Sheet:
     columns: list[Array]
     first_row: int  # counted from 1, as a spreadsheet shows it
     separator: str = ""
-
-
-@lru_cache(maxsize=4096)
-def heading_key(heading: str) -> str:
-    """What the spellings of a heading share: `Bearing (deg)` and `bearing_deg` give one key."""
-    return re.sub(r"[\s_\-.()\[\]]+", "", unicodedata.normalize("NFKC", heading).casefold())
+    encoding: str | None = None
 
 
 def read_sheet(path: Path, expected: Sequence[str]) -> Sheet:
     """The table whose headings best match `expected`."""
-    keys = {heading_key(name) for name in expected}
+    keys = {key for name in expected for key in (heading_key(name), split_unit(name)[0])}
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(path, "is in a format that is not read; save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -62,7 +56,10 @@ def _find_headings(path: Path, heads: Sequence[list[list[str]]], keys: set[str])
     def likeness(place: tuple[int, int]) -> tuple[int, int]:
         cells = [cell.strip() for cell in heads[place[0]][place[1]]]
         words = sum(cell.lstrip("'")[:1].isalpha() for cell in cells)
-        return len(keys.intersection(map(heading_key, cells))), words
+        named = {
+            split_unit(cell)[0] for cell in cells if {heading_key(cell), split_unit(cell)[0]} & keys
+        }
+        return len(named), words
 
     places = [
         (which, index)
@@ -84,8 +81,20 @@ def _check_size(path: Path, cells: int, size: int) -> None:
         raise InputError(path, "is very wide and almost empty; delete its spare rows and columns")
 
 
+def _decoded(path: Path) -> tuple[str, str | None]:
+    from bs4.dammit import UnicodeDammit  # slow to import
+
+    content = read_bytes(path, MOST_BYTES)
+    if content in (b"", codecs.BOM_UTF8):
+        raise InputError(path, "is empty")
+    decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
+    if not (decoded.original_encoding or "").startswith(("utf", *ENCODINGS)):
+        raise InputError(path, "is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8 CSV")
+    return decoded.unicode_markup or "", decoded.original_encoding
+
+
 def _read_csv(path: Path, keys: set[str]) -> Sheet:
-    text = read_text(path, MOST_BYTES)
+    text, encoding = _decoded(path)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(path, f"line {line} holds a NUL byte; save the file as UTF-8 CSV")
@@ -114,7 +123,7 @@ def _read_csv(path: Path, keys: set[str]) -> Sheet:
     for beyond in columns[len(headings) :]:
         if (filled := np.flatnonzero(beyond != "")).size:
             raise _too_many_cells(path, index + 2 + filled[0], separator)
-    return Sheet(headings, columns[: len(headings)], index + 2, separator)
+    return Sheet(headings, columns[: len(headings)], index + 2, separator, encoding)
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -141,13 +150,13 @@ def _read_workbook(path: Path, keys: set[str]) -> Sheet:
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = openpyxl.load_workbook(content, read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            heads = [list(islice(_workbook_rows(sheet), HEAD_ROWS)) for sheet in sheets]
+            heads = [list(islice(sheet_rows(sheet), HEAD_ROWS)) for sheet in sheets]
             which, index = _find_headings(path, heads, keys)
             headings, rows, last = heads[which][index], [], 0
-            for row in islice(_workbook_rows(sheets[which]), index + 1, None):
+            for row in islice(sheet_rows(sheets[which]), index + 1, None):
                 rows.append(row[: len(headings)])
-                if len(rows) > MOST_SHEET_ROWS:
-                    raise InputError(path, f"has more rows than the limit of {MOST_SHEET_ROWS:,}")
+                if len(rows) > MOST_ROWS:
+                    raise InputError(path, f"has more rows than the limit of {MOST_ROWS:,}")
                 if row:
                     last = len(rows)
                     _check_size(path, last * len(headings), size)
@@ -159,18 +168,3 @@ def _read_workbook(path: Path, keys: set[str]) -> Sheet:
     for at, row in enumerate(rows[:last]):
         cells[at, : len(row)] = row
     return Sheet(headings, list(cells.T), index + 2)
-
-
-def _workbook_rows(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # some writers state them wrongly
-    for row in sheet.iter_rows(values_only=True):
-        cells = [_cell_text(value) for value in row]
-        while cells and not cells[-1]:  # cells with a style and nothing else
-            cells.pop()
-        yield cells
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return "" if value is None else str(value)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -10,18 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
-from pulseprint.files.cells import (
-    MISSING,
-    CellError,
-    decimal_mark,
-    is_date,
-    parse_numbers,
-    parse_times,
-)
+from pulseprint.files.cells import MISSING, CellError, decimal_mark, parse_numbers
 from pulseprint.files.columns import FORMULA, write_columns
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
-from pulseprint.files.sheets import Sheet, heading_key, read_sheet
+from pulseprint.files.sheets import Sheet, read_sheet
+from pulseprint.files.times import could_be_days, first_given, is_date, parse_times
+from pulseprint.files.units import conversion, heading_key, split_unit
 
 SAMPLE_ROWS = 200  # enough to see a table's decimal mark
 MOST_HEADINGS_SHOWN = 20
@@ -33,7 +28,8 @@ _TOTAL = re.compile(r"\s*(grand total|totals?|sum):?\s*", re.IGNORECASE)
 class Table:
     """The rows of a user's table. Columns are found by name in any case, and read by type.
 
-    `rows` holds each row's number as a spreadsheet shows it, for messages.
+    A name also finds its quantity in another unit, as `range` finds `Range (km)`, and the values
+    are then converted. `rows` holds each row's number as a spreadsheet shows it, for messages.
     """
 
     def __init__(self, path: str | PathLike[str], sheet: Sheet) -> None:
@@ -46,14 +42,14 @@ class Table:
         self.headings = [_plain(heading) for heading in sheet.headings]
         self.rows: IntArray = np.flatnonzero(filled) + sheet.first_row
         self._columns = [column[filled] for column in sheet.columns]
-        self._keys = [heading_key(heading) for heading in self.headings]
+        self._encoding = sheet.encoding
         self._used: set[int] = set()
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return heading_key(name) in self._keys
+        return bool(_matches(tuple(self.headings), name))
 
     @property
     def unused(self) -> list[str]:
@@ -63,6 +59,8 @@ class Table:
     def notes(self) -> list[str]:
         """What to tell the user once the table has been read: what was ignored."""
         notes = [f"Columns ignored: {', '.join(map(quoted, self.unused))}"] if self.unused else []
+        if self._encoding == "windows-1252":
+            notes.append("Read as Windows-1252; if names look wrong, save the file as UTF-8")
         return notes + ([f"Row {self._total_row} ignored: a total"] if self._total_row else [])
 
     def error(self, index: int, cause: str) -> InputError:
@@ -91,7 +89,7 @@ class Table:
 
     def numbers(self, name: str, *, required: bool = False) -> FloatArray:
         """A column as finite numbers, with NaN for a cell that is empty or says `n/a`."""
-        return self._parsed(name, parse_numbers, required)
+        return self._converted(name, self._parsed(name, parse_numbers, required))
 
     def flags(self, name: str) -> FloatArray:
         """A column of yes and no as 1 and 0, with NaN for an empty cell."""
@@ -101,19 +99,39 @@ class Table:
         self.refuse(given & np.isnan(values), name, "is neither yes nor no")
         return values
 
-    def times(self, name: str, *, required: bool = False) -> FloatArray:
-        """A column as seconds, with NaN for an empty cell. Dates count from 1970, in UTC."""
-        return self._parsed(name, parse_times, required)
+    def times(self, name: str, *, required: bool = False, sparse: bool = False) -> FloatArray:
+        """A column as seconds, with NaN for an empty cell. Dates count from 1970, in UTC.
+
+        `sparse` says that the rows are single events, not a stream of reports.
+        """
+        values = self._parsed(name, parse_times, required)
+        if self.is_dated(name) or self.is_clock(name):
+            return values
+        if not self.unit(name) and could_be_days(values, sparse):
+            advice = f"format the column as dates and times, or head it '{name} (s)'"
+            cause = f"looks like a spreadsheet's count of days; {advice}"
+            self.refuse(~np.isnan(values), name, cause)
+        return self._converted(name, values)
 
     def is_dated(self, name: str) -> bool:
         """Whether a column of times holds calendar dates rather than plain seconds."""
-        return any(map(is_date, self._cells(name)[self._cells(name) != ""][:SAMPLE_ROWS]))
+        return is_date(first_given(self._cells(name)))
+
+    def is_clock(self, name: str) -> bool:
+        """Whether a column of times holds `h:mm:ss`, with no date."""
+        return ":" in first_given(self._cells(name)) and not self.is_dated(name)
+
+    def heading(self, name: str) -> str:
+        """A column's heading as it is written. Values read by that name are not converted."""
+        return self.headings[self.position(name)]
+
+    def unit(self, name: str) -> str:
+        """The unit that a column's heading states, as `files.units` spells it, or ""."""
+        return split_unit(self.heading(name))[1]
 
     def position(self, name: str) -> int:
         """Where a column is: the one headed exactly so, or else the one spelled much like it."""
-        key = heading_key(name)
-        found = [at for at, heading in enumerate(self.headings) if heading == name]
-        found = found or [at for at, each in enumerate(self._keys) if each == key]
+        found = _matches(tuple(self.headings), name)
         if len(found) > 1:
             raise InputError(self.path, f"has {len(found)} columns named {quoted(name)}")
         if not found:
@@ -121,6 +139,10 @@ class Table:
             hint = did_you_mean(name, self.headings)
             raise InputError(self.path, f"has no column {quoted(name)}, only {shown}{hint}")
         return found[0]
+
+    def _converted(self, name: str, values: FloatArray) -> FloatArray:
+        factor = conversion(self.heading(name), name) or 1.0
+        return values if factor == 1 else values * factor
 
     def _cells(self, name: str) -> Array:
         position = self.position(name)
@@ -165,6 +187,17 @@ def read_table(
 def write_table(frame: pd.DataFrame, path: str | PathLike[str], digits: int = 15) -> None:
     """Write a data frame, less its index, as `write_columns` does."""
     write_columns({str(name): _as_array(column) for name, column in frame.items()}, path, digits)
+
+
+@lru_cache(maxsize=1024)  # a live feed brings the same headings with every report
+def _matches(headings: tuple[str, ...], name: str) -> Sequence[int]:
+    """The headings that are `name`, or else spell it otherwise, or else give it another unit."""
+    key, placed = heading_key(name), list(enumerate(headings))
+    return (
+        [at for at, heading in placed if heading == name]
+        or [at for at, heading in placed if heading_key(heading) == key]
+        or [at for at, heading in placed if conversion(heading, name)]
+    )
 
 
 def _as_array(column: pd.Series) -> Array:

@@ -28,6 +28,13 @@ COLUMNS = (
     "channel",
     "inverted",
 )
+NUMBERS = {
+    "sample_rate_hz": ("sample_rate_hz", "sample_rate"),
+    "center_frequency_hz": ("center_frequency_hz", "center_frequency", "centre_frequency"),
+    "bearing_deg": ("bearing_deg",),
+    "channel": ("channel",),
+}
+"""The columns that may give each of an entry's numbers."""
 Tell = Callable[[str], None]
 """Told what was ignored: columns and rows of a manifest, or files of a folder."""
 
@@ -94,20 +101,18 @@ def read_manifest(
         for index, split in enumerate(fields["split"]):
             if split and split not in SPLITS:
                 raise table.error(index, f"split {quoted(split)} is not one of {', '.join(SPLITS)}")
-    for column in ("sample_rate", "sample_rate_hz"):
-        if column in table:
-            fields["sample_rate_hz"] = table.numbers(column)
-            table.refuse(fields["sample_rate_hz"] <= 0, column, "is not positive")
-    for column in ("center_frequency_hz", "bearing_deg", "channel"):
-        if column in table:
-            fields[column] = table.numbers(column)
+    for field, spellings in NUMBERS.items():
+        if column := next((name for name in spellings if name in table), None):
+            fields[field] = table.numbers(column)
+            if field == "sample_rate_hz":
+                table.refuse(fields[field] <= 0, column, "is not positive")
     if "channel" in table:
         faulty = (fields["channel"] < 0) | (fields["channel"] % 1 > 0)
         table.refuse(faulty, "channel", "is not a whole number from 0")
     if "inverted" in table:
         fields["inverted"] = table.flags("inverted")
     if "start_time" in table:
-        fields["start_time_s"] = table.times("start_time")
+        fields["start_time_s"] = table.times("start_time", sparse=True)
     dated = "start_time" in table and table.is_dated("start_time")
 
     if tell:
