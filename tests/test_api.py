@@ -12,7 +12,10 @@ def test_python_gives_the_commands_answers(tmp_path):
     Project(tmp_path).run("pulseprint identify library.h5 manifest.csv -o found.csv")
     found = api.identify(tmp_path / "library.h5", manifest)
     assert found["emitter"].tolist() == list("aaabbb")
-    pd.testing.assert_frame_equal(found, pd.read_csv(tmp_path / "found.csv"), check_dtype=False)
+    written = pd.read_csv(tmp_path / "found.csv", dtype={"pri_levels_s": str})
+    texts = dict.fromkeys(found.select_dtypes(exclude="number"), "")
+    written = written.astype(dict.fromkeys(texts, object)).fillna(texts)
+    pd.testing.assert_frame_equal(found, written, check_dtype=False)
 
 
 def test_a_bad_recording_raises_unless_it_is_to_be_skipped(tmp_path):

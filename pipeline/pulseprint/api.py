@@ -4,13 +4,14 @@ Bad input raises `InputError`, which names the file and the cause.
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from pulseprint.files.errors import InputError
+from pulseprint.files.arrays import Array
+from pulseprint.files.errors import InputError, caution
 from pulseprint.fusion.batch import fuse
 from pulseprint.fusion.centre import FusionCentre
 from pulseprint.fusion.learned.classifying import classify
@@ -18,11 +19,14 @@ from pulseprint.fusion.learned.learning import learn_classes
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.storage import read_library, write_library
 from pulseprint.identification.operations import enroll as enrolment
-from pulseprint.identification.operations import identify as identification
+from pulseprint.identification.operations.grouping import Naming
+from pulseprint.identification.operations.identify import identifier
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.dwells import Dwell, Search, each_dwell, stream_dwells
+from pulseprint.pulses.jobs import one_thread
 from pulseprint.pulses.manifest import Entry, list_recordings
 from pulseprint.pulses.shards import load_shard
-from pulseprint.pulses.survey import PULSE_COLUMNS, stack, survey
+from pulseprint.pulses.tables import Tables, masking, stack, tabulate
 
 __all__ = [
     "EmitterLibrary",
@@ -33,8 +37,10 @@ __all__ = [
     "classify",
     "enroll",
     "find_pulses",
+    "find_pulses_live",
     "fuse",
     "identify",
+    "identify_live",
     "learn_classes",
     "load_shard",
     "read_library",
@@ -44,6 +50,11 @@ __all__ = [
 Location = str | PathLike[str]
 Recordings = Location | Iterable[Location]
 """Recordings, folders of them, or manifests."""
+Band = tuple[float, float] | None
+
+
+def _library(library: EmitterLibrary | Location) -> EmitterLibrary:
+    return library if isinstance(library, EmitterLibrary) else read_library(Path(library))
 
 
 def _entries(recordings: Recordings, sample_rate_hz: float | None) -> list[Entry]:
@@ -51,20 +62,59 @@ def _entries(recordings: Recordings, sample_rate_hz: float | None) -> list[Entry
     return list_recordings(paths, sample_rate_hz=sample_rate_hz)
 
 
-def _report(faults: Sequence[InputError], skip_bad: bool) -> None:
-    for fault in faults:
-        if not skip_bad:
+def _tables(results: Iterable[Tables | InputError], skip_bad: bool) -> list[Tables]:
+    results = list(results)
+    tables = [each for each in results if isinstance(each, Tables)]
+    for fault in (each for each in results if isinstance(each, InputError)):
+        if not (skip_bad and tables):
             raise fault
         warnings.warn(str(fault), stacklevel=3)
+    for each in tables:
+        if len(each.continuous):
+            caution(each.entry.name, masking(each.continuous))
+    return tables
+
+
+def _live(
+    work: Callable[[Entry, Dwell], Tables],
+    blocks: Iterable[Array],
+    sample_rate_hz: float,
+    center_frequency_hz: float | None,
+    search: Search,
+) -> Iterator[Tables]:
+    entry = Entry(
+        Path("-"), "-", sample_rate_hz=sample_rate_hz, center_frequency_hz=center_frequency_hz
+    )
+    for dwell in stream_dwells(blocks, entry, search):
+        with one_thread():
+            tables = work(entry, dwell)
+        yield from _tables([tables], False)
 
 
 def find_pulses(
-    recordings: Recordings, *, sample_rate_hz: float | None = None, skip_bad: bool = False
+    recordings: Recordings,
+    *,
+    sample_rate_hz: float | None = None,
+    band_hz: Band = None,
+    skip_bad: bool = False,
 ) -> pd.DataFrame:
     """The table of `pulseprint pulses`. With `skip_bad`, an unreadable recording only warns."""
-    results, faults = survey(_entries(recordings, sample_rate_hz))
-    _report(faults, skip_bad and bool(results))
-    return pd.DataFrame(stack([result.columns() for result in results], PULSE_COLUMNS))
+    results = each_dwell(tabulate, _entries(recordings, sample_rate_hz), Search(band_hz=band_hz))
+    return pd.DataFrame(stack([each.pulse_columns() for each in _tables(results, skip_bad)]))
+
+
+def find_pulses_live(
+    blocks: Iterable[Array],
+    sample_rate_hz: float,
+    *,
+    center_frequency_hz: float | None = None,
+    band_hz: Band = None,
+    every_s: float | None = None,
+) -> Iterator[pd.DataFrame]:
+    """As `pulseprint pulses -`: a table for each `every_s` of complex samples, given in blocks."""
+    search = Search(band_hz=band_hz, every_s=every_s)
+    for each in _live(tabulate, blocks, sample_rate_hz, center_frequency_hz, search):
+        yield pd.DataFrame(each.timed(each.pulse_columns()))
 
 
 def enroll(
@@ -83,13 +133,33 @@ def identify(
     *,
     sample_rate_hz: float | None = None,
     false_rejection: float | None = None,
+    name_at: float | None = None,
+    clues: str = "all",
+    band_hz: Band = None,
+    every_s: float | None = None,
     skip_bad: bool = False,
 ) -> pd.DataFrame:
     """The table of `pulseprint identify`: a row for each emitter heard in each recording."""
-    if not isinstance(library, EmitterLibrary):
-        library = read_library(Path(library))
-    entries = _entries(recordings, sample_rate_hz)
-    results, faults = identification.identify(library, entries, false_rejection=false_rejection)
-    _report(faults, skip_bad and bool(results))
-    columns = identification.row_columns(library)
-    return pd.DataFrame(stack([result.rows for result in results], columns))
+    work = identifier(_library(library), Naming(false_rejection, name_at, clues))
+    search = Search(band_hz=band_hz, every_s=every_s)
+    results = each_dwell(work, _entries(recordings, sample_rate_hz), search)
+    return pd.DataFrame(stack([each.rows for each in _tables(results, skip_bad)]))
+
+
+def identify_live(
+    library: EmitterLibrary | Location,
+    blocks: Iterable[Array],
+    sample_rate_hz: float,
+    *,
+    center_frequency_hz: float | None = None,
+    false_rejection: float | None = None,
+    name_at: float | None = None,
+    clues: str = "all",
+    band_hz: Band = None,
+    every_s: float | None = None,
+) -> Iterator[pd.DataFrame]:
+    """As `pulseprint identify LIBRARY -`: rows for each `every_s` of complex samples, in blocks."""
+    work = identifier(_library(library), Naming(false_rejection, name_at, clues))
+    search = Search(band_hz=band_hz, every_s=every_s)
+    for each in _live(work, blocks, sample_rate_hz, center_frequency_hz, search):
+        yield pd.DataFrame(each.rows)

@@ -1,24 +1,32 @@
-"""`pulseprint identify`: which enrolled emitters, and which strangers, are in some recordings."""
+"""`pulseprint identify`: which enrolled emitters, and which strangers, are on the air."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from pulseprint.cli import options
-from pulseprint.cli.terminal import print_table, progress, say, warn
+from pulseprint.cli import recordings as shared
+from pulseprint.cli.terminal import say
 from pulseprint.files import outputs
 from pulseprint.files.errors import InputError
+
+if TYPE_CHECKING:
+    from pulseprint.pulses.manifest import Entry
+    from pulseprint.pulses.tables import Tables
 
 
 def command(
     library: Annotated[Path, Argument(help="A library that `enroll` wrote.", show_default=False)],
-    recordings: options.Recordings,
+    recordings: shared.Recordings,
     output: Annotated[Path, Option("--output", "-o", help="The table to write: CSV or .xlsx.")],
     per_pulse: Annotated[Path | None, Option(help="Also write a row a pulse here.")] = None,
     annotate: Annotated[
         Path | None, Option(help="Write SigMF copies with each pulse labelled into this folder.")
     ] = None,
+    name_at: shared.NameAt = None,
+    clues: shared.Clues = "all",
     false_rejection: Annotated[
         float | None,
         Option(
@@ -30,70 +38,69 @@ def command(
     channel: options.Channel = None,
     format: options.Format = "",
     inverted: options.Inverted = False,
+    band: shared.Band = None,
+    every: shared.Every = None,
     annotations: options.Annotations = False,
-    plot: Annotated[bool, Option("--plot", help="Draw the detections beside the table.")] = False,
+    plot: shared.Plot = False,
     workers: options.Workers = None,
 ) -> None:
-    """Name the emitters in recordings. A stranger is `unknown`."""
-    from pulseprint.files.columns import write_columns
+    """Name the emitters in recordings. A stranger is `unknown`, and a doubt `undecided`."""
     from pulseprint.identification.fingerprint.storage import read_library
-    from pulseprint.identification.operations.identify import identify, row_columns
-    from pulseprint.pulses.survey import stack
+    from pulseprint.identification.operations.grouping import Naming
+    from pulseprint.identification.operations.identify import identifier
+    from pulseprint.pulses.dwells import each_dwell
+    from pulseprint.pulses.pipe import is_pipe
+    from pulseprint.pulses.tables import Tables
 
+    naming, search = (
+        Naming(false_rejection, name_at, clues),
+        shared.search_of(annotations, band, every),
+    )
     enrolled = read_library(library)
     entries = options.entries_of(
         recordings, sample_rate, center_frequency, channel, format, inverted
     )
     picture = options.plot_path(plot, output)
     named = [(output, outputs.EMITTERS), (per_pulse, outputs.NAMED_PULSES), (picture, outputs.PLOT)]
-    options.check_outputs(named, [library, *recordings], entries)
+    copies = {}
     if annotate:
-        from pulseprint.pulses.annotating import copy_names, write_annotated
+        from pulseprint.pulses.annotating import copy_names
 
+        if is_pipe(entries):
+            raise InputError("--annotate", "needs a file, since a pipe's samples are not kept")
         copies = dict(zip(entries, copy_names(entries, annotate), strict=True))
-    with progress("Identifying", 1) as advance:
-        results, faults = identify(
-            enrolled,
-            entries,
-            false_rejection=false_rejection,
-            annotations=annotations,
-            advance=advance,
-            workers=workers,
-        )
-    if not results:
-        options.report_faults(faults, len(entries))
-
-    rows = stack([result.rows for result in results], row_columns(enrolled))
-    write_columns(rows, output)
-    print_table(
-        {
-            "recording": options.brief_names(rows["path"]),
-            "emitter": rows["emitter"],
-            "probability": rows["probability"].round(3),
-            "pulses": rows["pulses"],
-            "PRI µs": rows["pri_low_s"] * 1e6,
-            "width µs": rows["width_low_s"] * 1e6,
-            "MHz": rows["frequency_low_hz"] / 1e6,
-        }
+    shared.check_outputs(named, [library, *recordings], entries)
+    work = identifier(enrolled, naming)
+    work = shared.keeping_examples(work, entries) if plot else work
+    results, faults = shared.write_tables(
+        partial(each_dwell, work, entries, search, workers=workers),
+        {output: lambda tables: tables.rows, per_pulse: Tables.pulse_columns},
+        entries,
     )
-    say(f"Wrote {output}")
-    if enrolled.validation is None:
-        warn("the library has one recording an emitter: its stranger threshold is unvalidated")
-    if per_pulse:
-        tables = [result.pulse_columns() for result in results]
-        write_columns(stack(tables, list(tables[0])), per_pulse)
-        say(f"Wrote a row a pulse to {per_pulse}")
-    if annotate:
-        for result in results:
-            each, labels = result.surveyed, result.rows["emitter"][result.surveyed.train]
-            try:
-                write_annotated(each.entry, each.pulses, labels, copies[each.entry])
-            except InputError as error:
-                faults.append(error)
+    if annotate and results:
+        faults += _annotate(results, copies)
         say(f"Wrote annotated copies into {annotate}")
-    if picture:
-        from pulseprint.reporting.recordings import plot_detections
-
-        plot_detections([(each.surveyed, list(each.rows["emitter"])) for each in results], picture)
-        say(f"Drew the detections in {picture}")
+    shared.draw(results, picture, enrolled)
     options.report_faults(faults, len(entries))
+
+
+def _annotate(results: list["Tables"], copies: dict["Entry", Path]) -> list[InputError]:
+    from itertools import groupby
+
+    import numpy as np
+
+    from pulseprint.pulses.annotating import write_annotated
+    from pulseprint.pulses.descriptors import Descriptors
+
+    faults = []
+    for entry, dwells in groupby(results, lambda each: each.entry):
+        own = list(dwells)
+        pulses = Descriptors.concatenate([each.pulses for each in own])
+        names = np.concatenate([each.rows["emitter"][each.train] for each in own])
+        try:
+            write_annotated(
+                entry, pulses, np.where(pulses.kind == "echo", "echo", names), copies[entry]
+            )
+        except InputError as error:
+            faults.append(error)
+    return faults

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,7 +43,12 @@ def write_columns(
             workbooks.write_workbook(partial, _rows(arrays, digits, _workbook_cells), size)
             return
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows(_rows(arrays, digits, _cells))
+            write_rows(arrays, file, digits)
+
+
+def write_rows(arrays: Mapping[str, Array], file: TextIO, digits: int = 15) -> None:
+    """The CSV that `write_columns` writes, header and all, into an open file."""
+    csv.writer(file, lineterminator="\n").writerows(_rows(arrays, digits, _cells))
 
 
 def _length(arrays: Mapping[str, Array]) -> int:

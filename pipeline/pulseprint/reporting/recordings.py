@@ -2,36 +2,42 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from scipy import fft
 
-from pulseprint.files.arrays import Array, FloatArray
-from pulseprint.pulses.floor import power_of
+from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.identification.fingerprint.library import EmitterLibrary
+from pulseprint.pulses.batch import Pulses
+from pulseprint.pulses.measurement import measure
 from pulseprint.pulses.reading import open_recording
-from pulseprint.pulses.survey import Surveyed
-from pulseprint.reporting.labels import COLOURS, GREY, short
+from pulseprint.pulses.recording import Recording
+from pulseprint.pulses.tables import Tables
+from pulseprint.pulses.trains.arrivals import Arrivals
+from pulseprint.reporting.labels import COLOURS, INK, short
 from pulseprint.reporting.style import png_figure, write_png
 
-MOST_RECORDINGS = 12
-SHOWN_PULSES, SHOWN_SAMPLES = 100, 1 << 23
-MOST_DOTS, TRACE_POINTS = 5000, 2000
+BINS, COLUMNS, READ_SAMPLES = 128, 600, 1 << 20  # of a spectrogram
+MOST_BOXES, MOST_EMITTERS = 1500, 6  # boxes of each emitter; emitters in the two small panels
 
 
-def plot_detections(recordings: Sequence[tuple[Surveyed, Sequence[str]]], path: Path) -> None:
-    """A row for each of the first recordings, each given with the names of its trains.
-
-    On the left is the power around the first pulses, and on the right every pulse's descriptor.
-    """
-    shown = recordings[:MOST_RECORDINGS]
-    with png_figure(path, len(shown), 2, (11, 0.4 + 1.9 * len(shown))) as grid:
-        grid[0, 0].get_gridspec().set_width_ratios([3, 1])
-        for (trace, scatter), (surveyed, names) in zip(grid, shown, strict=True):
-            _draw(trace, scatter, surveyed, names)
-        if len(shown) < len(recordings):
-            grid[0, 0].figure.suptitle(f"The first {len(shown)} of {len(recordings)} recordings")
+def plot_detections(
+    dwells: Sequence[Tables], most: int, path: Path, library: EmitterLibrary | None = None
+) -> None:
+    """A row for each of the first dwells: its spectrogram, its intervals and its mean pulses."""
+    shown = dwells[:most]
+    with png_figure(path, len(shown), 3, (13, 0.4 + 2.3 * len(shown))) as grid:
+        grid[0, 0].get_gridspec().set_width_ratios([2.6, 1, 1.1])
+        for (spectrogram, intervals, pulses), tables in zip(grid, shown, strict=True):
+            largest = np.argsort(-np.bincount(tables.train), kind="stable")[:MOST_EMITTERS]
+            _draw_spectrogram(spectrogram, tables)
+            _draw_intervals(intervals, tables, largest)
+            _draw_mean_pulses(pulses, tables, largest, library)
+        if len(shown) < len(dwells):
+            grid[0, 0].figure.suptitle(f"The first {len(shown)} of {len(dwells)}")
 
 
 def plot_fingerprints(description: Mapping[str, Array], path: Path) -> None:
@@ -41,45 +47,149 @@ def plot_fingerprints(description: Mapping[str, Array], path: Path) -> None:
     write_png(fingerprint_map(pd.DataFrame(description)), path)
 
 
-def _draw(trace: Axes, scatter: Axes, surveyed: Surveyed, names: Sequence[str]) -> None:
-    pulses = surveyed.pulses
-    time_ms, power_db = _envelope(surveyed)
-    trace.plot(time_ms, power_db, color=GREY, linewidth=0.5)
-    trace.set(xlabel="Time (ms)", ylabel="Power (dB)")
-    trace.set_title(f"{short(Path(surveyed.entry.name).name)}: {len(pulses):,} pulses")
-    scatter.set(xlabel="Width (µs)", ylabel="Frequency (MHz)")
-    for number in range(len(names)):
-        own = pulses.take(surveyed.train == number)
-        if not len(own):
+def _colour(row: int) -> str:
+    return COLOURS[row % len(COLOURS)]
+
+
+def _draw_spectrogram(axes: Axes, tables: Tables) -> None:
+    """The whole dwell, on the first channel that has a pulse."""
+    pulses, signals = tables.pulses, tables.continuous
+    with open_recording(tables.entry, verify=False) as recording:
+        channel = int(pulses.channel[0]) if len(pulses) else recording.channels[0]
+        power_db = _peak_hold_db(recording, tables.samples, channel)
+    rate_hz = recording.sample_rate_hz
+    tunings_hz = np.array([capture.center_frequency_hz or 0 for capture in recording.captures])
+    retuned = np.ptp(tunings_hz) > 0
+    centre_mhz = 0 if retuned else tunings_hz[0] / 1e6
+    first_ms, last_ms = tables.samples.start / rate_hz * 1e3, tables.samples.stop / rate_hz * 1e3
+    low_mhz = centre_mhz - rate_hz / 2e6 * (1 + 1 / BINS)
+    extent = (first_ms, last_ms, low_mhz, low_mhz + rate_hz / 1e6)
+    floor_db = float(np.percentile(power_db, 20))
+    top_db = max(float(power_db.max()), floor_db + 20)
+    axes.imshow(
+        power_db.T,
+        "Greys",
+        aspect="auto",
+        origin="lower",
+        extent=extent,
+        vmin=floor_db,
+        vmax=top_db,
+    )
+    axes.set(xlim=extent[:2], ylim=extent[2:], xlabel="Time (ms)")
+    axes.set_ylabel("From the tuning (MHz)" if retuned else "Frequency (MHz)")
+    axes.grid(False)
+
+    margin_ms = (last_ms - first_ms) / COLUMNS  # so that a box shows around the shortest pulse
+    carrier_mhz = (pulses.frequency_hz - tunings_hz[pulses.capture]) / 1e6 + centre_mhz
+    half_mhz = np.maximum(pulses.bandwidth_hz / 2, rate_hz / BINS) / 1e6
+    left, right = pulses.toa_s * 1e3 - margin_ms, (pulses.toa_s + pulses.width_s) * 1e3 + margin_ms
+    low, high = carrier_mhz - half_mhz, carrier_mhz + half_mhz
+    boxes = np.array([[left, low], [right, low], [right, high], [left, high]]).transpose(2, 0, 1)
+    drawn = (pulses.channel == channel) & (pulses.kind != "echo")
+    for row in np.unique(tables.train):
+        own = _thinned(np.flatnonzero(drawn & (tables.train == row)))
+        axes.add_collection(PolyCollection(list(boxes[own]), fc="none", ec=_colour(row), lw=0.7))
+    marks = (
+        ("clipped", drawn & pulses.clipped, "x", high),
+        ("echo", pulses.kind == "echo", ".", low),
+    )
+    for name, marked, marker, place in marks:
+        if len(own := _thinned(np.flatnonzero(marked & (pulses.channel == channel)))):
+            axes.plot(left[own] + margin_ms, place[own], marker, color=INK, ms=3.5, label=name)
+    for at in np.flatnonzero(signals.channel == channel) if not retuned else ():
+        span_ms = [signals.start_s[at] * 1e3, signals.stop_s[at] * 1e3]
+        band_mhz = signals.low_hz[at] / 1e6, signals.high_hz[at] / 1e6
+        axes.fill_between(span_ms, *band_mhz, color=COLOURS[-1], alpha=0.2, label="continuous")
+    handles = {label: each for each, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    if handles:
+        place_of_key = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "borderaxespad": 0}
+        axes.legend(handles.values(), handles, ncols=3, **place_of_key)
+    count = np.sum(pulses.kind != "echo")
+    axes.set_title(f"{short(Path(tables.entry.name).name)}: {count:,} pulses")
+
+
+def _thinned(rows: IntArray) -> IntArray:
+    return rows[:: len(rows) // MOST_BOXES + 1]
+
+
+def _peak_hold_db(recording: Recording, samples: range, channel: int) -> FloatArray:
+    """Shape (columns, BINS). A column holds the peak of its spectra, so no short pulse is lost."""
+    hop = BINS // 2
+    held = -(-max(len(samples) // hop, 1) // COLUMNS)
+    peaks = np.zeros((max(len(samples) // hop - 2, 0) // held + 1, BINS), np.float32)
+    window = np.hanning(BINS).astype(np.float32)
+    for start in samples[: max(len(samples) - BINS + 1, 1) : READ_SAMPLES]:
+        block = recording.read(start, min(start + READ_SAMPLES + hop, samples.stop), channel)
+        block = np.pad(block, (0, max(BINS - len(block), 0)))
+        frames = np.lib.stride_tricks.sliding_window_view(block, BINS)[::hop]
+        sizes = np.abs(fft.fft(frames * window, overwrite_x=True))
+        column = ((start - samples.start) // hop + np.arange(len(frames))) // held
+        columns, firsts = np.unique(column, return_index=True)
+        peaks[columns] = np.maximum(peaks[columns], np.maximum.reduceat(sizes, firsts))
+    return 20 * np.log10(np.maximum(fft.fftshift(peaks, 1), 1e-5 * peaks.max() + 1e-30))
+
+
+def _draw_intervals(axes: Axes, tables: Tables, rows: IntArray) -> None:
+    """Each emitter's intervals, less the silences that would stretch the axis."""
+    sent = tables.pulses.kind != "echo"
+    each = [Arrivals.of(tables.pulses.take(sent & (tables.train == r))).intervals() for r in rows]
+    each = [1e6 * own[own <= 2.5 * np.percentile(own, 75)] if len(own) else own for own in each]
+    axes.set(xlabel="Interval (µs)", ylabel="Count")
+    if len(every := np.concatenate([[], *each])):
+        bins = np.linspace(0.97 * every.min(), 1.03 * every.max() + 1e-9, 81).tolist()
+        axes.hist(each, bins, stacked=True, color=list(map(_colour, rows)))
+        axes.set_title(", ".join(dict.fromkeys(filter(None, tables.rows["pri_kind"][rows]))))
+
+
+def _draw_mean_pulses(
+    axes: Axes, tables: Tables, rows: IntArray, library: EmitterLibrary | None
+) -> None:
+    axes.set(xlabel="From the leading edge (µs)", ylabel="Mean amplitude")
+    for row in rows.tolist():
+        if not len(cuts := tables.examples[row]):
             continue
-        look: dict[str, Any] = {
-            "color": COLOURS[number % len(COLOURS)],
-            "marker": "osD^v"[number % 5],
-            "s": 9,
-        }
-        seen = own.take((own.toa_s * 1e3 <= time_ms[-1]) & (own.channel == pulses.channel[0]))
-        trace.scatter((seen.toa_s + seen.width_s / 2) * 1e3, seen.amplitude_db, zorder=3, **look)
-        dots = own.take(slice(None, None, len(own) // MOST_DOTS + 1))
-        scatter.scatter(dots.width_s * 1e6, dots.frequency_hz / 1e6, **look)
-    if len(pulses):
-        labels = [short(name) for name in names[:8]]
-        scatter.legend(scatter.collections[:8], labels, loc="upper left", bbox_to_anchor=(1, 1))
+        label = short(tables.rows["emitter"][row]) if library else f"train {row}"
+        if library and (nearest := _nearest(library, tables, row, _width_s(cuts))):
+            axes.plot(*_mean_pulse(nearest[1]), "--", color=INK, linewidth=0.7, zorder=3)
+            axes.set_title("Dashed: the library's nearest")
+            label += f" (nearest {short(nearest[0])})" * (short(nearest[0]) != label)
+        axes.plot(*_mean_pulse(cuts), color=_colour(row), label=label)
+    if axes.lines:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
 
 
-def _envelope(surveyed: Surveyed) -> tuple[FloatArray, FloatArray]:
-    """Smoothed peak power around the first pulses of the first channel that has any."""
-    pulses = surveyed.pulses
-    with open_recording(surveyed.entry, verify=False) as recording:
-        first, last, channel = 0, len(recording), recording.channels[0]
-        if len(pulses):
-            channel = int(pulses.channel[0])
-            if len(pulses) > SHOWN_PULSES or last > SHOWN_SAMPLES:
-                last = int(pulses.stop[:SHOWN_PULSES].max())
-                first = max(int(pulses.start[0]) - min(last // 20, SHOWN_SAMPLES // 20), 0)
-        power = power_of(recording.read(first, min(last, first + SHOWN_SAMPLES), channel))
-    smoothed = min(8, len(power) // TRACE_POINTS + 1)
-    held = len(power) // (smoothed * TRACE_POINTS) + 1
-    bins = power[: len(power) // (held * smoothed) * held * smoothed].reshape(-1, held, smoothed)
-    peaks = bins.mean(axis=2).max(axis=1)
-    time_ms = (first + (np.arange(len(peaks)) + 0.5) * held * smoothed) / recording.sample_rate_hz
-    return time_ms * 1e3, 10 * np.log10(np.maximum(peaks, 1e-9 * float(peaks.max()) + 1e-30))
+def _nearest(
+    library: EmitterLibrary, tables: Tables, row: int, width_s: float
+) -> tuple[str, Pulses] | None:
+    """The likeliest enrolled emitter and its stored cuts nearest in width, if it has any."""
+    name = max(
+        library.names.tolist(), key=lambda n: tables.rows[f"likelihood_{n}"][row], default=""
+    )
+    stored = [getattr(e, "samples", ()) for e in library.entries if e.emitter == name]
+    stored = [cuts for cuts in stored if len(cuts)]
+    if not stored:
+        return None
+    return name, min(stored, key=lambda cuts: abs(np.log(_width_s(cuts) / width_s)))
+
+
+def _width_s(cuts: Pulses) -> float:
+    measured = measure(cuts)
+    return float(np.median(measured.fall_s - measured.rise_s))
+
+
+def _mean_pulse(cuts: Pulses) -> tuple[FloatArray, FloatArray]:
+    """Microseconds from the leading edge, and the mean envelope with its top at 1."""
+    measured, width_s = measure(cuts), _width_s(cuts)
+    margin_s = max(0.15 * width_s, 6 / cuts.sample_rate_hz)
+    time_s = np.linspace(-margin_s, width_s + margin_s, 400)
+    alike = np.argsort(np.abs(measured.fall_s - measured.rise_s - width_s))[: len(cuts) // 2 + 1]
+    envelopes = [
+        np.interp(
+            (measured.rise_s[at] + time_s) * cuts.sample_rate_hz,
+            range(len(cuts[at])),
+            np.abs(cuts[at]),
+        )
+        for at in alike.tolist()
+    ]
+    mean = np.mean(envelopes, axis=0)
+    return time_s * 1e6, mean / max(np.median(mean[(time_s > 0) & (time_s < width_s)]), 1e-30)

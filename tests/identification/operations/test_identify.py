@@ -7,15 +7,14 @@ from scipy.signal import resample_poly
 from pulseprint.files.errors import InputError
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
-from pulseprint.identification.operations import listening
 from pulseprint.identification.operations.identify import identify_samples
-from pulseprint.pulses import detection
+from pulseprint.pulses import reservoir
+from pulseprint.pulses.dwells import dwell
 from pulseprint.pulses.recording import Recording
 from pulseprint.simulation.field.capture import Capture, Train
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.emitters import draw_emitters
 from pulseprint.simulation.field.modes import ENROLMENT_MODES, UNHEARD_MODES
-from tests.pulses.signals import chirp, noise, spaced, train
 
 RATE = 100e6
 RADARS = draw_emitters(100, 6)
@@ -32,7 +31,7 @@ def library():
     for radar in RADARS:
         for mode in ENROLMENT_MODES:
             heard = capture(Train(radar, replace(mode, intervals_s=(30e-6,))), seed=len(entries))
-            cuts = listening.listen(Recording.from_samples(heard.samples(), RATE)).cuts
+            cuts = dwell(Recording.from_samples(heard.samples(), RATE)).cuts
             entries.append(Entry.measure(cuts, emitter=radar.name, recording="", mode=mode.name))
     return EmitterLibrary.fit(entries)
 
@@ -88,25 +87,13 @@ def test_a_faster_recording_is_resampled_and_a_slower_one_refused(library):
     assert identify_samples(library, faster, 1.25 * RATE).rows["emitter"].tolist() == ["radar03"]
     with pytest.raises(InputError, match="below the library's"):
         identify_samples(library, samples[::2], RATE / 2)
-    with pytest.raises(InputError, match="cannot be resampled"):
-        identify_samples(library, samples, 20 * RATE)
-
-
-def test_the_cuts_kept_do_not_grow_with_the_number_of_blocks(monkeypatch):
-    monkeypatch.setattr(detection, "BLOCK", 1 << 15)
-    monkeypatch.setattr(detection, "LEAD", 1 << 11)
-    monkeypatch.setattr(listening, "KEPT_SAMPLES", 20_000)
-    samples = noise(1 << 20) + train(1 << 20, spaced(1 << 20, 4000, 0.3), chirp(4000), 20)
-    heard = listening.listen(Recording.from_samples(samples, RATE))
-    assert len(heard.pulses) == len(spaced(1 << 20, 4000, 0.3))
-    assert 10_000 < len(heard.cuts.samples) < 40_000
 
 
 def test_a_long_recording_keeps_few_cuts_and_counts_every_pulse(library, monkeypatch):
-    monkeypatch.setattr(listening, "KEPT_PULSES", 16)
+    monkeypatch.setattr(reservoir, "KEPT_PULSES", 16)
     samples = capture(
         Train(RADARS[4], replace(UNHEARD_MODES[0], intervals_s=(2e-5,)), 100)
     ).samples()
-    assert len(listening.listen(Recording.from_samples(samples, RATE)).cuts) == 16
+    assert len(dwell(Recording.from_samples(samples, RATE)).cuts) == 16
     rows = identify_samples(library, samples, RATE).rows
     assert (rows["emitter"].tolist(), rows["pulses"].tolist()) == (["radar05"], [100])

@@ -13,9 +13,9 @@ from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.method import Model
-from pulseprint.identification.operations.grouping import name_emitters
-from pulseprint.identification.operations.listening import Heard
+from pulseprint.identification.operations.grouping import Naming, name_emitters
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.dwells import Dwell
 
 
 class FingerprintReporter:
@@ -34,9 +34,9 @@ class FingerprintReporter:
             ]
         )
 
-    def likelihoods(self, heard: Heard) -> FloatArray:
+    def likelihoods(self, heard: Dwell) -> FloatArray:
         """A row for each emitter heard."""
-        return name_emitters(self.library, heard, None).likelihoods
+        return name_emitters(self.library, heard, Naming()).likelihoods
 
 
 class RelationReporter:
@@ -54,11 +54,11 @@ class RelationReporter:
         self.scale, self.offset = calibrate(logits, labels.codes[held][first])
         self.support = net.enroll(model, pulses, labels)
 
-    def likelihoods(self, heard: Heard) -> FloatArray:
+    def likelihoods(self, heard: Dwell) -> FloatArray:
         """A row for each train heard, from its pulses that collide with no other."""
         clean = heard.trains.typical[heard.kept]
         clean |= not clean.any()
-        logits = self._mean_logits(heard.cuts.take(clean), heard.trains.train[heard.kept][clean])
+        logits = self._mean_logits(heard.cuts.take(clean), heard.trains.source[heard.kept][clean])
         ratios = np.c_[self.scale * logits + self.offset, np.zeros(len(logits))]
         return softmax(ratios, axis=1)
 

@@ -13,7 +13,7 @@ from pulseprint.experiments.joined.settings import JoinedSettings
 from pulseprint.experiments.study_rows import table
 from pulseprint.identification.fingerprint.decisions import UNKNOWN
 from pulseprint.identification.method import Model
-from pulseprint.identification.operations.listening import listen
+from pulseprint.pulses.dwells import dwell
 from pulseprint.pulses.recording import Recording
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.joined.register import Register
@@ -55,7 +55,7 @@ def reports(
     rows: dict[str, list[list[float]]] = {name: [] for name in reporters}
     for take, bearing_deg in zip(scene.takes, scene.bearings_deg, strict=True):
         capture = take.capture(seed)
-        heard = listen(Recording.from_samples(capture.samples(), capture.sample_rate_hz))
+        heard = dwell(Recording.from_samples(capture.samples(), capture.sample_rate_hz))
         for name, reporter in reporters.items():
             answers = reporter.likelihoods(heard) if len(heard.pulses) else ()
             rows[name] += [[take.time_s, bearing_deg, *answer] for answer in answers]

@@ -13,11 +13,11 @@ from pulseprint.files.reading import quoted
 from pulseprint.identification.fingerprint import entries as stored
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
-from pulseprint.identification.operations.listening import Heard, listen
+from pulseprint.identification.operations.resampling import at_rate
+from pulseprint.pulses.dwells import Dwell, Search, dwell
 from pulseprint.pulses.jobs import Advance, for_each, one_thread
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.recording import Recording
-from pulseprint.pulses.timing import are_independent
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,17 @@ def measure_recordings(
     """Measure at the sample rate of `library` or, for a new one, at the lowest among `entries`."""
     settings = library.settings if library else settings
 
-    def at_rate(rate_hz: float | None, chosen: Sequence[Entry]) -> list[Measured | InputError]:
+    def measure_at(rate_hz: float | None, chosen: Sequence[Entry]) -> list[Measured | InputError]:
         work = partial(_measure, rate_hz, settings, annotations)
         return list(for_each(work, chosen, advance, workers))
 
-    results = at_rate(library.sample_rate_hz if library else None, entries)
+    results = measure_at(library.sample_rate_hz if library else None, entries)
     rates = {
         at: each.sample_rate_hz for at, each in enumerate(results) if isinstance(each, Measured)
     }
     lowest = min(rates.values(), default=0)
     faster = [at for at, rate in rates.items() if rate > lowest]
-    for at, again in zip(faster, at_rate(lowest, [entries[at] for at in faster]), strict=True):
+    for at, again in zip(faster, measure_at(lowest, [entries[at] for at in faster]), strict=True):
         results[at] = again
     faults = [result for result in results if isinstance(result, InputError)]
     return [result for result in results if isinstance(result, Measured)], faults
@@ -103,7 +103,7 @@ def _measure(
     entry: Entry,
     recording: Recording,
 ) -> Measured:
-    heard = listen(recording, rate_hz, annotations=annotations)
+    heard = at_rate(entry.name, dwell(recording, Search(annotations)), rate_hz)
     labels, notes = heard.pulses.label, []
     if entry.emitter and entry.emitter in labels:
         chosen = {entry.emitter: labels == entry.emitter}
@@ -129,18 +129,14 @@ def _measure(
     return Measured(entry, emitters, heard.cuts.sample_rate_hz, notes)
 
 
-def _whole(heard: Heard) -> BoolArray:
+def _whole(heard: Dwell) -> BoolArray:
     """The pulses that are neither cut nor mixed with another, or a file's only pulse."""
     return heard.trains.typical & (~heard.pulses.partial | (len(heard.pulses) == 1))
 
 
-def _main_emitter(heard: Heard) -> BoolArray:
-    """The largest train, and each other one that the same clock could time."""
+def _main_emitter(heard: Dwell) -> BoolArray:
+    """The largest source, and each other one that takes turns with it."""
     trains = heard.trains
-    main = trains.times(trains.typical & (trains.train == 0))
-    others = [
-        number
-        for number in np.unique(trains.train)[1:]
-        if are_independent(main, trains.times(trains.typical & (trains.train == number)))
-    ]
-    return ~np.isin(trains.train, others)
+    return ~np.isin(
+        trains.source, [n for n in np.unique(trains.source)[1:] if trains.concurrent(0, n)]
+    )

@@ -5,21 +5,44 @@ from itertools import combinations
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.files.errors import InputError
+from pulseprint.files.reading import quoted
 from pulseprint.identification.fingerprint.back_end import scoring
+from pulseprint.identification.fingerprint.back_end.calibration import RATES
 from pulseprint.identification.fingerprint.decisions import UNKNOWN, Decisions
 from pulseprint.identification.fingerprint.front_end.features import extract, measure, split
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import evenly, members
-from pulseprint.identification.operations.listening import Heard
 from pulseprint.pulses.batch import Pulses
-from pulseprint.pulses.timing import are_independent, fill_each_other, is_regular
+from pulseprint.pulses.dwells import Dwell
+from pulseprint.pulses.trains.arrivals import Arrivals
+from pulseprint.pulses.trains.clocks import are_concurrent, is_regular
 
+CLUES = ("all", "hardware")
 POOLED_PULSES = 64  # of a train: they share a channel, so more add little
 ONE_CLOCK, TWO_CLOCKS = 2.0, -4.0  # prior log odds that two trains so timed have one emitter
 CERTAIN = 20.0
 SURE = 0.8
 LEAST_LIKELIHOOD = 1e-12  # no one capture rules an emitter out for good
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How names are given. What is None is left to the library's settings."""
+
+    false_rejection: float | None = None
+    name_at: float | None = None
+    clues: str = "all"
+
+    def __post_init__(self) -> None:
+        if self.false_rejection and not RATES[0] <= self.false_rejection <= RATES[-1]:
+            cause = f"{self.false_rejection:g} is neither 0 nor from {RATES[0]:g} to {RATES[-1]:g}"
+            raise InputError("--false-rejection", cause)
+        if self.name_at is not None and not 0 <= self.name_at <= 1:
+            raise InputError("--name-at", f"{self.name_at:g} is no probability from 0 to 1")
+        if self.clues not in CLUES:
+            raise InputError("--clues", f"{quoted(self.clues)} is not {' or '.join(CLUES)}")
 
 
 @dataclass(frozen=True)
@@ -35,9 +58,19 @@ class Emitters:
     probability: FloatArray
     likelihoods: FloatArray
 
+    def answers(self, library: EmitterLibrary) -> dict[str, Array]:
+        """The columns that `tabulate` takes."""
+        names = [f"likelihood_{name}" for name in (*library.names.tolist(), UNKNOWN)]
+        likelihoods = dict(zip(names, self.likelihoods.T, strict=True))
+        return {"emitter": self.name, "probability": self.probability.round(6), **likelihoods}
 
-def name_emitters(library: EmitterLibrary, heard: Heard, false_rejection: float | None) -> Emitters:
-    """`heard` has at least one pulse."""
+
+def name_emitters(library: EmitterLibrary, heard: Dwell, naming: Naming) -> Emitters:
+    if not len(heard.pulses):
+        none = np.empty(0)
+        return Emitters(
+            none.astype(int), none.astype(str), none, np.empty((0, len(library.names) + 1))
+        )
     train = _covered(heard)
     kept, typical = train[heard.kept], heard.trains.typical[heard.kept]
     usable = np.flatnonzero(typical | ~np.isin(kept, kept[typical]))
@@ -48,25 +81,23 @@ def name_emitters(library: EmitterLibrary, heard: Heard, false_rejection: float 
     measured = replace(cuts, features=extract(cuts))
 
     def decide(groups: IntArray) -> Decisions:
-        return library.decide(measured, groups[rows], false_rejection)
+        return library.decide(measured, groups[rows], naming.false_rejection)
 
-    train = _split_by_fingerprint(library, train, rows, measured, heard.trains.time)
+    train = _split_by_fingerprint(library, train, rows, measured, heard.trains.arrivals)
     decisions = decide(train)
     if len(decisions.pulses) == 1:
         return _answers(train, decisions, library.settings.stranger_prior)
     alike = _likeness(library, measured, train[rows])
-    times = [
-        heard.trains.times((train == each) & heard.trains.typical) for each in range(len(alike))
-    ]
-    emitter = _join(decisions, alike, times)[train]
+    times = [np.flatnonzero((train == each) & heard.trains.typical) for each in range(len(alike))]
+    emitter = _join(decisions, alike, times, heard.trains.arrivals)[train]
     if emitter.max() < train.max():
         decisions = decide(emitter)
     return _answers(emitter, decisions, library.settings.stranger_prior)
 
 
-def _covered(heard: Heard) -> IntArray:
+def _covered(heard: Dwell) -> IntArray:
     """Train numbers from 0, after giving the largest train any of which no cut was kept."""
-    train = heard.trains.train
+    train = heard.trains.source
     train = np.where(np.isin(train, train[heard.kept]), train, train[heard.kept].min())
     return np.unique(train, return_inverse=True)[1]
 
@@ -76,19 +107,19 @@ def _split_by_fingerprint(
     train: IntArray,
     rows: IntArray,
     measured: Pulses,
-    time: FloatArray,
+    arrivals: Arrivals,
 ) -> IntArray:
     """Divide an irregular train whose pulses, named one by one, fall into regular ones."""
     train = train.copy()
     for number in range(train.max() + 1):
         own, pulses = np.flatnonzero(train[rows] == number), np.flatnonzero(train == number)
-        if len(own) < 12 or len(own) < 0.8 * len(pulses) or is_regular(time[pulses]):
+        if len(own) < 12 or len(own) < 0.8 * len(pulses) or is_regular(arrivals.take(pulses)):
             continue
         best = library.gallery.log_probabilities(measured.take(own)).argmax(axis=1)
         for name in np.argsort(-np.bincount(best))[:3]:
             side = rows[own[best == name]]
             rest = np.setdiff1d(np.flatnonzero(train == number), side)
-            if min(len(side), len(rest)) >= 6 and is_regular(time[side]):
+            if min(len(side), len(rest)) >= 6 and is_regular(arrivals.take(np.sort(side))):
                 train[side] = train.max() + 1
     return train
 
@@ -103,19 +134,21 @@ def _likeness(library: EmitterLibrary, measured: Pulses, train: IntArray) -> Flo
     return (ratios + ratios.T) / 2
 
 
-def _join(decisions: Decisions, alike: FloatArray, times: list[FloatArray]) -> IntArray:
+def _join(
+    decisions: Decisions, alike: FloatArray, times: list[IntArray], arrivals: Arrivals
+) -> IntArray:
     """An emitter number for each train, by average linkage on the log odds of one emitter."""
     named, best = ~decisions.refused, decisions.best
     sure = named & (decisions.probability > SURE)
     odds = np.full(alike.shape, -np.inf)
     for a, b in combinations(range(len(alike)), 2):
         same_name = named[a] and named[b] and best[a] == best[b]
-        if are_independent(times[a], times[b]):
+        if are_concurrent(arrivals, times[a], times[b]):
             pair = alike[a, b] + TWO_CLOCKS if same_name else -np.inf
         elif same_name or (sure[a] and sure[b]):
             pair = CERTAIN if same_name else -np.inf
         else:
-            one_clock = is_regular(np.sort(np.concatenate([times[a], times[b]])))
+            one_clock = is_regular(arrivals.take(np.union1d(times[a], times[b])))
             pair = alike[a, b] + (ONE_CLOCK if one_clock else 0)
         odds[a, b] = odds[b, a] = pair
     emitter, weight = np.arange(len(alike)), decisions.pulses.astype(float)
@@ -125,10 +158,6 @@ def _join(decisions: Decisions, alike: FloatArray, times: list[FloatArray]) -> I
         odds[b] = odds[:, b] = -np.inf
         weight[a] += weight[b]
         emitter[emitter == b] = a
-    for a, b in combinations(np.unique(emitter), 2):
-        sides = [[times[at] for at in np.flatnonzero(emitter == side)] for side in (a, b)]
-        if all(sides) and fill_each_other(*(np.sort(np.concatenate(side)) for side in sides)):
-            emitter[emitter == b] = a
     return np.unique(emitter, return_inverse=True)[1]
 
 

@@ -1,0 +1,106 @@
+"""Whether one transmitter's clock could time two sets of pulses."""
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
+from pulseprint.pulses.trains.arrivals import Arrivals, rank, recurrences
+from pulseprint.pulses.trains.intervals import HOLE, spans_a_hole
+
+COMPARED_PULSES = 2000  # of each set: more add nothing to these tests
+
+
+def is_regular(arrivals: Arrivals) -> bool:
+    """Whether no interval is far below the usual one, as happens where two trains cross."""
+    intervals = arrivals.intervals()
+    return len(intervals) < 4 or rank(intervals, 0.1) > 0.4 * rank(intervals, 0.5)
+
+
+def is_unbroken(arrivals: Arrivals) -> bool:
+    """Whether nearly every interval is the usual one: a train that needs no other's pulses."""
+    intervals = arrivals.intervals()
+    return len(intervals) >= 4 and rank(intervals, 0.8) < HOLE * rank(intervals, 0.05)
+
+
+def is_one_hopper(arrivals: Arrivals) -> bool:
+    """Whether the pulses of several carriers make one even train, or lie on one even grid."""
+    intervals = arrivals.intervals()
+    if len(intervals) < 7:
+        return False
+    on_grid = np.mean(recurrences(intervals, arrivals.tolerance_s) > 0.05 * len(intervals)) > 0.8
+    return is_unbroken(arrivals) or bool(on_grid and not is_drifting(intervals, arrivals))
+
+
+def is_drifting(intervals: FloatArray, arrivals: Arrivals) -> bool:
+    """Whether the commonest of `intervals` has changed from their first third to their last."""
+    usual = intervals[recurrences(intervals, arrivals.tolerance_s).argmax()]
+    like = intervals[np.abs(intervals - usual) < 4 * arrivals.tolerance_s]
+    third = len(like) // 3
+    change = abs(np.median(like[:third]) - np.median(like[-third:])) if third else 0.0
+    noise = np.median(np.abs(np.diff(like))) if third else 0.0
+    return bool(change > 3 * noise + 0.1 * arrivals.tolerance_s)
+
+
+def are_locked(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:
+    """Whether one train keeps a constant delay behind the other, as the pulses of a frame do.
+
+    Two radars of one model keep nearly one interval too, but their crystals let the delay creep.
+    """
+    both, is_first = _together(arrivals, first, second)
+    spans = both.spans()
+    fewest = min(is_first.sum(), (~is_first).sum())
+    for leads in (is_first, ~is_first):
+        delays = spans[leads[:-1] & ~leads[1:] & np.isfinite(spans)]
+        if len(delays) >= 3:
+            equal = recurrences(delays, both.tolerance_s).max() + 1
+            if equal >= max(3, 0.7 * fewest) and not is_drifting(delays, both):
+                return True
+    return False
+
+
+def continues(arrivals: Arrivals, train: IntArray, others: IntArray) -> bool:
+    """Whether `others` come where `train` misses pulses or leaves off, and keep its beat.
+
+    So do the clipped and the faint pulses of a turning antenna, and a mode's next carrier.
+    """
+    own = arrivals.take(train[:COMPARED_PULSES]).intervals()
+    both, is_own = _together(arrivals, train, others)
+    spans = both.spans()
+    handovers = spans[(is_own[:-1] != is_own[1:]) & np.isfinite(spans)]
+    if len(own) < 3 or not len(handovers):
+        return False
+    own = own[~spans_a_hole(own)]
+    low_s, high_s = rank(own, 0.02), rank(own, 0.98)
+    slack_s = both.tolerance_s + 0.25 * (high_s - low_s)
+    on_beat = (handovers > low_s - slack_s) & (handovers < high_s + slack_s)
+    too_soon = spans[~(is_own[:-1] & is_own[1:])] < low_s - slack_s
+    return bool(too_soon.mean() <= 0.1 and on_beat.mean() >= 0.4)
+
+
+def are_concurrent(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:
+    """Whether two sets interleave, where the modes of one transmitter would take turns."""
+    both, is_first = _together(arrivals, first, second)
+    return np.sum((is_first[:-1] != is_first[1:]) & np.isfinite(both.spans())) >= 5
+
+
+def in_holes(time_s: FloatArray, train_s: FloatArray, most: int = 3) -> BoolArray:
+    """Which of `time_s` fall where a train misses up to `most` pulses in a row."""
+    if len(train_s) < 4:
+        return np.zeros(len(time_s), bool)
+    usual = rank(np.diff(train_s), 0.5)
+    after = np.clip(np.searchsorted(train_s, time_s), 1, len(train_s) - 1)
+    since, until = time_s - train_s[after - 1], train_s[after] - time_s
+    return (np.minimum(since, until) > 0.6 * usual) & (since + until < (most + 1.5) * usual)
+
+
+def _together(arrivals: Arrivals, first: IntArray, second: IntArray) -> tuple[Arrivals, BoolArray]:
+    """Both sets in order, from about where the later begins, and which are of the first."""
+    begin = max(first[0], second[0])
+    parts = [
+        each[max(np.searchsorted(each, begin) - 1, 0) :][:COMPARED_PULSES]
+        for each in (first, second)
+    ]
+    end = min((each[-1] for each in parts if len(each) == COMPARED_PULSES), default=np.inf)
+    positions = np.concatenate(parts)
+    order = np.argsort(positions)
+    order = order[positions[order] <= end]
+    return arrivals.take(positions[order]), order < len(parts[0])

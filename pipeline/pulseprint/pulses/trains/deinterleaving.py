@@ -1,0 +1,157 @@
+"""Sorts interleaved pulses by the transmitter that timed them.
+
+Echoes are set aside. The rest are divided by waveform, and then by amplitude and period where
+several clocks share one waveform. Last, the trains that one clock times are joined into a source.
+Whether two sources that take turns are one emitter is for the fingerprint.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, IntArray
+from pulseprint.pulses.descriptors import Descriptors
+from pulseprint.pulses.trains import clocks
+from pulseprint.pulses.trains.arrivals import Arrivals
+from pulseprint.pulses.trains.clustering import (
+    AMPLITUDE,
+    FREQUENCY,
+    SWEEP,
+    WIDTH,
+    Features,
+    detuning,
+    octaves,
+)
+from pulseprint.pulses.trains.echoes import find_echoes
+from pulseprint.pulses.trains.sequences import periodic_sequence
+
+MOST_TRAINS = 64
+SAME_WIDTH = 0.2  # octaves
+
+
+@dataclass(frozen=True)
+class Trains:
+    """An item a pulse. A `train` has one waveform, and a `source` is the trains of one clock.
+
+    Both count from 0, the largest first. An `echo`, or another pulse that is not `typical`, such
+    as two that collide or one that is cut, counts for its train and no more.
+    """
+
+    train: IntArray
+    source: IntArray
+    typical: BoolArray
+    echo: BoolArray
+    arrivals: Arrivals
+
+    def concurrent(self, first: int, second: int) -> bool:
+        """Whether two sources are on the air together, and so have two transmitters."""
+        sides = [np.flatnonzero(self.typical & (self.source == each)) for each in (first, second)]
+        return clocks.are_concurrent(self.arrivals, *sides)
+
+
+def deinterleave(pulses: Descriptors) -> Trains:
+    """`pulses` are in order of channel and arrival."""
+    arrivals, features = Arrivals.of(pulses), Features.of(pulses)
+    echo = find_echoes(arrivals, features)
+    train = np.full(len(pulses), -1)
+    if not len(pulses):
+        return Trains(train, train, echo, echo, arrivals)
+
+    whole = ~echo & ~pulses.partial
+    cores = _divide(np.flatnonzero(whole if whole.any() else ~echo), arrivals, features)
+    cores += _rare_waveforms(whole, cores, pulses, arrivals, features)
+    cores.sort(key=len, reverse=True)
+    clock = _join(cores, arrivals, features)
+    for number, members in enumerate(cores):
+        train[members] = number
+    typical = train >= 0
+    strays = np.flatnonzero(~typical)
+    train[strays] = _likeliest(strays, echo[strays], cores, arrivals, features)
+    by_size = np.argsort(np.argsort(-np.bincount(clock[train[typical]]), kind="stable"))
+    return Trains(train, by_size[clock[train]], typical, echo, arrivals)
+
+
+def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[IntArray]:
+    """Halve until each part has one waveform and one clock, and leave out its outliers."""
+    pending, cores = [members], list[IntArray]()
+    while pending:
+        members = pending.pop(0)
+        own, side = features.take(members), None
+        if len(cores) + len(pending) + 1 < MOST_TRAINS:
+            side = own.division(WIDTH, FREQUENCY, SWEEP)
+            if side is None and not clocks.is_regular(arrivals.take(members)):
+                side = own.division(AMPLITUDE)
+            if side is None:
+                side = periodic_sequence(arrivals.take(members))
+        if side is None:
+            cores.append(members[~own.outlying()])
+        else:
+            pending += [members[side], members[~side]]
+    return cores
+
+
+def _rare_waveforms(
+    whole: BoolArray,
+    cores: list[IntArray],
+    pulses: Descriptors,
+    arrivals: Arrivals,
+    features: Features,
+) -> list[IntArray]:
+    """Trains of the pulses that are like no other train's, and too few to make a valley."""
+    left = whole.copy()
+    left[np.concatenate(cores)] = False
+    strays = np.flatnonzero(left)
+    for members in cores:
+        centre, values = features.take(members).centre(), features.values[strays]
+        near = detuning(values, centre) < 1
+        mangled = clocks.in_holes(arrivals.time_s[strays], arrivals.time_s[members])
+        mangled &= near | (pulses.modulation[strays] == "other")
+        strays = strays[~mangled & ~(near & (octaves(values, centre) < 1))]
+    rare: list[IntArray] = []
+    while len(strays) and len(cores) + len(rare) < MOST_TRAINS:
+        values = features.values[strays]
+        alike = (detuning(values, values[0]) < 0.5) & (octaves(values, values[0]) < 1)
+        rare.append(strays[alike])
+        strays = strays[~alike]
+    return rare
+
+
+def _join(cores: list[IntArray], arrivals: Arrivals, features: Features) -> IntArray:
+    """The number of the clock of each of `cores`, which are in order of size."""
+    clock = np.arange(len(cores))
+    centres = np.array([features.take(members).centre() for members in cores])
+
+    def pulses_of(trains: BoolArray) -> IntArray:
+        return np.sort(np.concatenate([cores[at] for at in np.flatnonzero(trains)]))
+
+    # A hopper's carriers: trains of one width, each full of holes.
+    broken = np.array([not clocks.is_unbroken(arrivals.take(members)) for members in cores])
+    for at in np.flatnonzero(broken):
+        family = broken & (octaves(centres, centres[at]) < SAME_WIDTH)
+        if family.sum() > 1 and clocks.is_one_hopper(arrivals.take(pulses_of(family))):
+            clock[family], broken[family] = at, False
+
+    # Pieces of one train are put together first, since only whole trains show a frame.
+    for belongs in (clocks.continues, clocks.are_locked):
+        sources = {number: pulses_of(clock == number) for number in np.unique(clock).tolist()}
+        pending = sorted(sources, key=lambda number: len(sources[number]))
+        while pending:
+            a = pending.pop()
+            while joined := [b for b in pending if belongs(arrivals, sources[a], sources[b])]:
+                clock[np.isin(clock, joined)] = a
+                pending = [b for b in pending if b not in joined]
+                sources[a] = pulses_of(clock == a)
+    return np.unique(clock, return_inverse=True)[1]
+
+
+def _likeliest(
+    strays: IntArray, echo: BoolArray, cores: list[IntArray], arrivals: Arrivals, features: Features
+) -> IntArray:
+    """For each stray, the train that misses a pulse just then, or else the most alike."""
+    values, costs = features.values[strays], []
+    for members in cores:
+        centre = features.take(members).centre()
+        distance = detuning(values, centre) + octaves(values, centre)
+        missed = clocks.in_holes(arrivals.time_s[strays], arrivals.time_s[members]) & ~echo
+        costs.append(np.where(missed, 0.5, 1) * distance)
+    return np.argmin(costs, axis=0)
