@@ -140,11 +140,12 @@ emitter_studies:            # on the field simulator; recordings count for each 
   emitters: 30              # in each population, which has as many strangers
   pulses: 16                # in each recording, and so in each decision
   enrolment_recordings: 3
-  test_recordings: 8        # for field_30
+  test_recordings: 8        # for field_30; transfer, magnetrons and pooling take half
   sweep_recordings: 1       # for each point of the other studies
   false_rejection: 0.05     # asked of the stranger threshold
   snrs_db: [-5, 0, 5, 10, 15, 20, 25, 30]
   further_populations: 5
+  methods: [fingerprint, relation_net, shrinkage_lda, matched_filter]   # or any listed above
   relation_net: {}          # overrides of its settings in these studies
 
 fusion_studies:             # manoeuvring ships, 90% detection, 50 clutter plots a scan

@@ -74,7 +74,8 @@ def test_only_fingerprints_name_the_ships():
         enrolment_pulses=6,
         relation_net={"episodes": 2, "device": "cpu"},
     )
-    tables = study.run(tiny, {"ship_radars": relation_model.fit(tiny, "ship_radars")})
+    models = {"ship_radars": relation_model.fit(tiny, "ship_radars")}
+    tables = study.run(tiny, [study.part(tiny, models, index, 2) for index in range(2)])
     named = tables["rows"].query("metric == 'named_right'").set_index("method").value
     assert named["fused"] == 1
     assert named["kinematics_and_length"] == named["radar"] == 0

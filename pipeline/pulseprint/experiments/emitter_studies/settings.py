@@ -1,6 +1,6 @@
 """Sizes of the emitter studies."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import Field
 
@@ -18,5 +18,10 @@ class EmitterStudySettings(Settings):
     sweep_recordings: int = Field(default=1, ge=1)  # for each point of the other studies
     false_rejection: float = Field(default=0.05, gt=0, lt=1)  # asked of the stranger threshold
     snrs_db: tuple[float, ...] = Field(default=(-5, 0, 5, 10, 15, 20, 25, 30), min_length=1)
-    further_populations: int = Field(default=5, ge=0)  # for `populations`, without the relation net
+    further_populations: int = Field(default=5, ge=0)  # for `populations`, without the networks
+    methods: tuple[str, ...] = ("fingerprint", "relation_net", "shrinkage_lda", "matched_filter")
     relation_net: dict[str, Any] = Field(default_factory=dict)  # overrides of its defaults
+
+
+MethodChoice = TypedDict("MethodChoice", {"name": str, "class": str, "settings": dict[str, Any]})
+"""A method's name in the tables, a reference to its class, and the keywords that build it."""

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
-from pulseprint.experiments.emitter_studies.edge_net import EdgeRelationNet, held_out
+from pulseprint.experiments.emitter_studies.edge_net import EdgeRelationNet
+from pulseprint.experiments.emitter_studies.population import held_out
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary

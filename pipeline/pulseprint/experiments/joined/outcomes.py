@@ -1,7 +1,7 @@
 """What the fusion centre said of each ship, set against the truth."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,7 @@ SCANS_S = np.arange(0, DURATION_S, RADAR.period_s)
 NO_TRACK = ""
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """One scene. `right` and `wrong` have shape (scans, ships), and say how a ship was named."""
 
     right: BoolArray

@@ -1,7 +1,8 @@
 """From raw pulses to a named ship, through the real detector, identifiers and fusion centre."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from pulseprint.experiments.emitter_studies.edge_net import EdgeRelationNet
@@ -11,6 +12,7 @@ from pulseprint.experiments.joined.identifiers import FingerprintReporter, Relat
 from pulseprint.experiments.joined.outcomes import Outcome, judge, metrics, over_time
 from pulseprint.experiments.joined.settings import JoinedSettings
 from pulseprint.experiments.study_rows import table
+from pulseprint.files.arrays import Array
 from pulseprint.identification.fingerprint.decisions import UNKNOWN
 from pulseprint.identification.method import Model
 from pulseprint.pulses.dwells import dwell
@@ -22,7 +24,13 @@ from pulseprint.simulation.joined.scene import Scene, draw_scene
 Reporters = Mapping[str, FingerprintReporter | RelationReporter]
 
 
-def run(settings: JoinedSettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
+def part(
+    settings: JoinedSettings, models: Mapping[str, Model], index: int, count: int
+) -> dict[str, Array]:
+    """The outcomes of share `index` of `count`, named `<centre>/<field>`, with a row a scene."""
+    numbers = np.array_split(np.arange(settings.scenes), count)[index].tolist()
+    if not numbers:
+        return {}
     register, (pulses, labels) = Register.draw(settings.seed), enrolment(settings)
     net = EdgeRelationNet(**settings.relation_net)
     reporters: Reporters = {
@@ -30,11 +38,30 @@ def run(settings: JoinedSettings, models: Mapping[str, Model]) -> dict[str, pd.D
         "relation_net": RelationReporter(net, models["ship_radars"], pulses, labels),
     }
     outcomes: dict[str, list[Outcome]] = {method: [] for method in CENTRES}
-    for number in range(settings.scenes):
+    for number in numbers:
         scene = draw_scene(register, settings.seed, number, Conditions())
         tables = reports(scene, reporters, labels.names.tolist(), settings.seed)
         for method, tracks in track(register, tables):
             outcomes[method].append(judge(tracks, scene))
+    return {
+        f"{method}/{field}": np.array(values)
+        for method, each in outcomes.items()
+        for field, values in zip(Outcome._fields, zip(*each, strict=True), strict=True)
+    }
+
+
+def run(settings: JoinedSettings, parts: Sequence[Mapping[str, Array]]) -> dict[str, pd.DataFrame]:
+    """The tables, which do not depend on how the scenes were shared out."""
+    outcomes = {
+        method: [
+            Outcome(*values)
+            for each in filter(None, parts)
+            for values in zip(
+                *(each[f"{method}/{field}"] for field in Outcome._fields), strict=True
+            )
+        ]
+        for method in CENTRES
+    }
     rows = [
         (f"{settings.scenes} scenes", method, metric, *estimate)
         for method, each in outcomes.items()

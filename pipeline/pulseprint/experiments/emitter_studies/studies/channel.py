@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
-from pulseprint.experiments.emitter_studies.scoring import sweep
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
+from pulseprint.experiments.emitter_studies.scoring import Tables, sweep
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
 from pulseprint.identification.method import Model
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.channel import CHANNELS
 from pulseprint.simulation.field.modes import UNHEARD_MODES
 
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
     points = {name: (UNHEARD_MODES, Conditions(channel=path)) for name, path in CHANNELS.items()}
-    return sweep("channel", settings, models, points)
+    return sweep("channel", settings, models, method, points)

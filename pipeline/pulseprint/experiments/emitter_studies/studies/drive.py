@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import pandas as pd
-
-from pulseprint.experiments.emitter_studies.scoring import sweep
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
+from pulseprint.experiments.emitter_studies.scoring import Tables, sweep
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
 from pulseprint.identification.method import Model
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.modes import UNHEARD_MODES
@@ -14,9 +12,11 @@ from pulseprint.simulation.field.modes import UNHEARD_MODES
 DRIVES_DB = (-3.0, 0.0, 3.0)
 
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
     points = {
         f"{db:g} dB": ([replace(mode, drive_db=db) for mode in UNHEARD_MODES], Conditions())
         for db in DRIVES_DB
     }
-    return sweep("drive", settings, models, points)
+    return sweep("drive", settings, models, method, points)

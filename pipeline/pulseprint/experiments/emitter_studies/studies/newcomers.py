@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
-from pulseprint.experiments.emitter_studies.scoring import accuracy_rows, contests
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
-from pulseprint.experiments.study_rows import Row, table
+from pulseprint.experiments.emitter_studies.evaluation import Identifier
+from pulseprint.experiments.emitter_studies.population import Population
+from pulseprint.experiments.emitter_studies.scoring import Tables, accuracies, rows
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
 from pulseprint.identification.method import Model
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.modes import CONSTANT
@@ -15,20 +15,22 @@ from pulseprint.simulation.field.modes import CONSTANT
 FEW = 5
 
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
-    trained = contests(settings, models)
-    rows: list[Row] = []
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
+    points = []
     for recordings, pulses in (
         (1, min(FEW, settings.pulses)),
         (settings.enrolment_recordings, settings.pulses),
     ):
-        for contest in trained:
-            newcomers = contest.population.strangers
-            cuts = contest.population.record(
-                newcomers, [CONSTANT], Conditions(), recordings, "enrolment"
-            )
+        tests = []
+        for name, model in models.items():
+            population = Population(name, settings)
+            newcomers = population.strangers
+            cuts = population.record(newcomers, [CONSTANT], Conditions(), recordings, "enrolment")
             kept = np.arange(len(cuts.pulses)) % settings.pulses < pulses
-            contest.enrol(newcomers, cuts.pulses.take(kept), cuts.labels.take(kept))
-        hearings = [contest.hear(settings.sweep_recordings) for contest in trained]
-        rows += accuracy_rows(f"{recordings * pulses} pulses enrolled", hearings)
-    return {"rows": table("newcomers", rows)}
+            enrolment = newcomers, cuts.pulses.take(kept), cuts.labels.take(kept)
+            identifier = Identifier(population, method, model, enrolment)
+            tests.append(identifier.test(settings.sweep_recordings))
+        points.append((f"{recordings * pulses} pulses enrolled", list(accuracies(tests))))
+    return rows("newcomers", method, points)

@@ -2,32 +2,34 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
-from pulseprint.experiments.emitter_studies.scoring import contests, pooled_rows
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
+from pulseprint.experiments.emitter_studies.evaluation import identifiers
+from pulseprint.experiments.emitter_studies.scoring import Tables, accuracy, claims, rows
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
 from pulseprint.experiments.metrics import calibration_error, reliability
-from pulseprint.experiments.study_rows import Row, bootstrap, table
+from pulseprint.experiments.study_rows import bootstrap
 from pulseprint.identification.method import Model
 
 POOLED = (1, 4, 16)
 
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
-    hearings = [contest.hear(settings.test_recordings) for contest in contests(settings, models)]
-    rows: list[Row] = []
-    curves = []
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
+    count = -(-settings.test_recordings // 2)
+    tests = [each.test(count) for each in identifiers(settings, models, method)]
+    points, curves = [], []
     for pooled in (count for count in POOLED if count <= settings.pulses):
         setting = f"{pooled} pulses" if pooled > 1 else "1 pulse"
-        rows += pooled_rows(setting, "accuracy", hearings, pooled)
-        correct = np.concatenate([hearing.correct(pooled)["fingerprint"] for hearing in hearings])
-        claimed = np.concatenate([h.decide(pooled).probabilities.max(axis=1) for h in hearings])
-        # Only the first decision of each recording counts, so that all are independent.
-        first = claimed.reshape(correct.shape)[:, 0], correct[:, 0]
-        rows.append(
-            (setting, "fingerprint", "calibration_error", *bootstrap(calibration_error, *first))
-        )
-        bins = dict(zip(("count", "confidence", "accuracy"), reliability(*first), strict=True))
-        curves.append(pd.DataFrame({"setting": setting, "method": "fingerprint", **bins}))
-    return {"rows": table("pooling", rows), "calibration": pd.concat(curves, ignore_index=True)}
+        metrics = [("accuracy", accuracy(tests, pooled))]
+        if tests[0].identifier.can_refuse:
+            claimed = claims(tests, pooled)
+            metrics.append(("calibration_error", bootstrap(calibration_error, *claimed)))
+            bins = zip(("count", "confidence", "accuracy"), reliability(*claimed), strict=True)
+            curves.append(
+                pd.DataFrame({"setting": setting, "method": method["name"], **dict(bins)})
+            )
+        points.append((setting, metrics))
+    diagrams = {"calibration": pd.concat(curves, ignore_index=True)} if curves else {}
+    return rows("pooling", method, points) | diagrams

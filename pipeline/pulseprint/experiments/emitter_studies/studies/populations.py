@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
-from pulseprint.experiments.emitter_studies.contest import Contest
-from pulseprint.experiments.emitter_studies.population import Population
-from pulseprint.experiments.emitter_studies.registry import POPULATIONS
-from pulseprint.experiments.emitter_studies.scoring import accuracy_rows
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
-from pulseprint.experiments.study_rows import Row, table
+from pulseprint.experiments.emitter_studies.evaluation import identifiers
+from pulseprint.experiments.emitter_studies.scoring import Tables, accuracies, rows
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
+from pulseprint.experiments.emitter_studies.training import fit
 from pulseprint.identification.method import Model
 
+QUICK_TO_TRAIN = ("fingerprint", "shrinkage_lda", "matched_filter")
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
-    further = [f"further_{number + 1}" for number in range(settings.further_populations)]
-    rows: list[Row] = []
-    for name in (*POPULATIONS, *further):
-        contest = Contest(Population(name, settings), models.get(name))
-        rows += accuracy_rows(name, [contest.hear(2 * settings.sweep_recordings)])
-    return {"rows": table("populations", rows)}
+
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
+    count = settings.further_populations * (method["name"] in QUICK_TO_TRAIN)
+    further = [f"further_{number + 1}" for number in range(count)]
+    models = {**models, **{name: fit(settings, name, method) for name in further}}
+    points = (
+        (each.population.name, accuracies([each.test(2 * settings.sweep_recordings)]))
+        for each in identifiers(settings, models, method)
+    )
+    return rows("populations", method, points)

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
-from pulseprint.experiments.emitter_studies.scoring import sweep
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
+from pulseprint.experiments.emitter_studies.scoring import Tables, sweep
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
 from pulseprint.identification.method import Model
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.modes import UNHEARD_MODES
@@ -15,9 +13,11 @@ from pulseprint.simulation.randomness import generator
 OTHERS = ("other A", "other B", "other C")
 
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
     points = {"same": (UNHEARD_MODES, Conditions())}
     for name in OTHERS:
         receiver = draw_receiver(generator(settings.seed, "receiver", name))
         points[name] = (UNHEARD_MODES, Conditions(receiver=receiver))
-    return sweep("receiver", settings, models, points)
+    return sweep("receiver", settings, models, method, points)

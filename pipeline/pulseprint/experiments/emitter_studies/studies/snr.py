@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
-from pulseprint.experiments.emitter_studies.scoring import sweep
-from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
+from pulseprint.experiments.emitter_studies.scoring import Tables, sweep
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
 from pulseprint.identification.method import Model
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.modes import UNHEARD_MODES
 
 
-def run(settings: EmitterStudySettings, models: Mapping[str, Model]) -> dict[str, pd.DataFrame]:
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
     points = {f"{snr_db:g} dB": (UNHEARD_MODES, Conditions(snr_db)) for snr_db in settings.snrs_db}
-    return sweep("snr", settings, models, points)
+    return sweep("snr", settings, models, method, points)

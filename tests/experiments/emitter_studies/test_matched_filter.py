@@ -4,17 +4,18 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from pulseprint.experiments.emitter_studies.ceiling import ceiling_scores
+from pulseprint.experiments.emitter_studies.matched_filter import matched_scores
 from pulseprint.simulation.field.chain import Conditions, radiate
 from pulseprint.simulation.field.channel import Channel
 from pulseprint.simulation.field.cuts import record_cuts
 from pulseprint.simulation.field.emitters import Emitter, draw_emitters
 from pulseprint.simulation.field.modes import CONSTANT, UNHEARD_MODES
+from pulseprint.simulation.field.tubes import draw_tubes
 
 
 def accuracy(heard, known, modes, conditions, recordings, pulses):
     cuts = record_cuts(heard, modes, conditions, recordings=recordings, pulses=pulses, seed=100)
-    return np.mean(ceiling_scores(known, modes, cuts).argmax(axis=1) == cuts.labels.codes)
+    return np.mean(matched_scores(known, modes, cuts).argmax(axis=1) == cuts.labels.codes)
 
 
 def test_two_emitters_are_told_apart_as_detection_theory_says():
@@ -29,9 +30,10 @@ def test_two_emitters_are_told_apart_as_detection_theory_says():
     )
 
 
-def test_thirty_emitters_are_hard_but_possible():
-    units = draw_emitters(100, 30)
-    assert 0.90 < accuracy(units, units, UNHEARD_MODES, Conditions(), 4, 8) < 0.95
+@pytest.mark.parametrize(("draw", "least"), [(draw_emitters, 0.90), (draw_tubes, 0.85)])
+def test_thirty_emitters_are_hard_but_possible(draw, least):
+    units = draw(100, 30)
+    assert least < accuracy(units, units, UNHEARD_MODES, Conditions(), 4, 8) < 0.95
 
 
 def test_identical_emitters_score_chance():

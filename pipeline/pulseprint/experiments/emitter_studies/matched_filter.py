@@ -1,7 +1,8 @@
-"""The field ceiling: a matched filter that knows each emitter's clean pulse in the true mode.
+"""A matched filter that knows each emitter's clean pulse in the true mode.
 
 It is told the carrier too, and maximises over gain, phase and arrival time. It knows neither a
-recording's drift nor its channel or receiver, so where those outweigh noise a method can pass it.
+recording's drift nor its channel or receiver, so it is no bound: where those outweigh noise, a
+method can pass it.
 """
 
 from collections.abc import Sequence
@@ -11,15 +12,21 @@ import numpy as np
 from pulseprint.files.arrays import ComplexArray, FloatArray
 from pulseprint.simulation.field.chain import phasor, radiate
 from pulseprint.simulation.field.cuts import Cuts
-from pulseprint.simulation.field.emitters import Emitter
 from pulseprint.simulation.field.modes import Mode
 from pulseprint.simulation.field.receiver import Receiver
+from pulseprint.simulation.field.transmitters import Transmitter
 
 FINE_DELAYS = np.linspace(-1.5, 1.5, 13)
 BLOCK = 512
 
 
-def ceiling_scores(emitters: Sequence[Emitter], modes: Sequence[Mode], cuts: Cuts) -> FloatArray:
+class MatchedFilter:
+    """Stands for `matched_scores` among the methods. It alone sees the truth."""
+
+
+def matched_scores(
+    emitters: Sequence[Transmitter], modes: Sequence[Mode], cuts: Cuts
+) -> FloatArray:
     """Shape (pulses, emitters): the energy that each template explains.
 
     That is the log likelihood times the noise power, so scores add over a recording's pulses.
