@@ -1,18 +1,18 @@
 PYTHON ?= python3
-CORES ?= 8
+SNAKEMAKE = .venv/bin/snakemake $(if $(CORES),--cores $(CORES))
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/.ready
 
 .PHONY: all demo studies test lint bench setup
 
 all: $(READY)
-	.venv/bin/snakemake --cores $(CORES) all
+	$(SNAKEMAKE) all
 
 demo: $(READY)
-	.venv/bin/snakemake all --cores $(CORES) --configfile workflow/presets/demo.yaml
+	$(SNAKEMAKE) all --configfile workflow/presets/demo.yaml
 
 studies: $(READY)
-	.venv/bin/snakemake --cores $(CORES) studies
+	$(SNAKEMAKE) studies
 
 test: lint
 	.venv/bin/pytest -n auto --dist loadfile

@@ -1,25 +1,22 @@
-# `snakemake --cores 8 all` runs both papers on params.yaml. See docs/architecture.md.
+# `snakemake all` runs both papers on params.yaml. Add rules of your own at the end: see
+# docs/own-rules.md.
 
 from pulseprint.workflow.plan import Plan
 
-plan = Plan.load(config, workflow.overwrite_configfiles)
+plan = Plan.load(config, workflow.configfiles)
 
 
-include: "workflow/rules/job.smk"
+include: "workflow/rules/common.smk"
 include: "workflow/rules/identification.smk"
 include: "workflow/rules/fusion.smk"
-include: "workflow/rules/targets.smk"
+include: "workflow/rules/studies.smk"
+include: "workflow/rules/publish.smk"
+include: "workflow/rules/dvc.smk"
 
 
 rule all:
     """Every table and figure of both papers, and the report."""
     default_target: True
     input:
-        plan.tables("all"),
-    log:
-        plan.work / "logs/all.log",
-    localrule: True
-    params:
-        spec=plan.work / "logs/all.json",
-    shell:
-        PUBLISH
+        plan.bundles("identification", "fusion"),
+        RESULTS / "report.html",

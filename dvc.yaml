@@ -1,20 +1,21 @@
 # `dvc repro` runs the Snakefile's stages one by one, and versions what they leave in work/.
-# Snakemake alone decides which jobs rerun. See docs/architecture.md.
+# Snakemake alone decides which jobs rerun, on the cores of profiles/default/config.yaml.
+# The studies run when asked for: `dvc repro workflow/studies/dvc.yaml`.
 stages:
   sources:  # DVC cannot see installed code or a manifest's recordings; these lists carry their digests
-    cmd: snakemake --cores 1 --quiet all -- sources
+    cmd: snakemake sources --quiet all
     always_changed: true
     outs:
       - results/${dataset.name}/work/sources: {persist: true}
   simulate:
-    cmd: snakemake --cores 8 --rerun-incomplete simulate
+    cmd: snakemake simulate
     params: [seed, dataset, grid, simulation]
     deps:
       - results/${dataset.name}/work/sources/simulate.txt
     outs:
       - results/${dataset.name}/work/simulate: {persist: true}
   features:
-    cmd: snakemake --cores 8 --rerun-incomplete features
+    cmd: snakemake features
     params: [methods]
     deps:
       - results/${dataset.name}/work/sources/features.txt
@@ -22,7 +23,7 @@ stages:
     outs:
       - results/${dataset.name}/work/features: {persist: true}
   train:
-    cmd: snakemake --cores 8 --rerun-incomplete train
+    cmd: snakemake train
     params: [methods]
     deps:
       - results/${dataset.name}/work/sources/train.txt
@@ -31,7 +32,7 @@ stages:
     outs:
       - results/${dataset.name}/work/train: {persist: true}
   evaluate:
-    cmd: snakemake --cores 8 --rerun-incomplete evaluate
+    cmd: snakemake evaluate
     params: [methods, evaluation]
     deps:
       - results/${dataset.name}/work/sources/evaluate.txt
@@ -40,14 +41,14 @@ stages:
     outs:
       - results/${dataset.name}/work/evaluate: {persist: true}
   fusion:
-    cmd: snakemake --cores 8 --rerun-incomplete fusion
+    cmd: snakemake fusion
     params: [fusion]
     deps:
       - results/${dataset.name}/work/sources/fusion.txt
     outs:
       - results/${dataset.name}/work/fusion: {persist: true}
   report:
-    cmd: snakemake --cores 8 --rerun-incomplete all
+    cmd: snakemake all
     deps:
       - results/${dataset.name}/work/sources/report.txt
       - results/${dataset.name}/work/evaluate/current.txt

@@ -1,13 +1,16 @@
-# Every setting of the workflow. Edit, then run `snakemake --cores 8 all` or `dvc repro`:
+# Every setting of the workflow. Edit, then run `snakemake all` or `dvc repro`:
 # only the jobs that a change reaches run again. Units are SI unless a name says otherwise.
 
-seed: 0                     # of the simulator, the networks and the test episodes
+seed: 0                     # of the simulator, the methods and the test episodes
+sweep: {}                   # further runs, such as {seed: [0, 1, 2], evaluation.shots: [1, 5]}
 
 dataset:
   name: ""                  # results go to results/<name>/; empty for results/ itself
   manifest: ""              # a CSV of your recordings, used in place of the simulator
+  annotations: false        # true: the recordings' SigMF annotations give the pulses' bounds
+  arrays: null              # or windows that are already cut: see docs/parameters.md
   reference_mode: ""        # the manifest's mode that gives support pulses; empty for any
-  window: 1024              # samples of a recorded pulse that the paper's methods get
+  window: null              # samples that the paper's methods get; null for 1024, or the arrays' length
   pulses_per_recording: 1000  # at most, from the start of each
 
 grid:                       # a cell is one case at one SNR
@@ -77,49 +80,74 @@ simulation:
       rf_amplifier: {p1db_dbm: 16.5, ip2_dbm: 22.5, ip3_dbm: 35.5}
       phase_noise_dbc_hz: [-84, -104, -109, -114, -134]
 
-methods:                    # set one to null to leave it out
-  envelope_front:
-    settings: {smoothing: 3, front: 128}   # lengths in samples
+methods:                    # set one to null to leave it out, or the section to leave this half out
+  envelope_front:           # lengths are in samples; the paper enrols on the constant mode alone
+    settings: {smoothing: 3, front: 128, enrol_on: reference}
   bispectrum:
-    settings: {segment: 64}
+    settings: {segment: 64, enrol_on: reference}
   ambiguity:
-    settings: {lags: 16}
+    settings: {lags: 16, enrol_on: reference}
   pulse_parameters:
-    settings: {smoothing: 7, edge: 16}
+    settings: {smoothing: 7, edge: 16, enrol_on: reference}
+  envelope_front_all_modes: {class: envelope_front, settings: {enrol_on: all}}
+  bispectrum_all_modes: {class: bispectrum, settings: {enrol_on: all}}
+  ambiguity_all_modes: {class: ambiguity, settings: {enrol_on: all}}
+  pulse_parameters_all_modes: {class: pulse_parameters, settings: {enrol_on: all}}
   cnn:
     settings:               # as for relation_net
       episodes: 800
-      learning_rate: 0.003
       halve_every: 160
       validate_every: 100
       fine_tune_episodes: 0
-      as_published: false
+      filters: 32
+      kernel_size: 3
       device: auto
       pulses_per_emitter: 6 # in each batch
+      as_published: false
+      learning_rate: null
+      input: null
+      warm_up_episodes: null
+      dense_rate_share: null
+      averaging_start: null
+      keep_best: null
   relation_net:
     settings:
       episodes: 1000
-      learning_rate: 0.003
       halve_every: 200      # episodes between halvings of the learning rate
-      validate_every: 125   # the weights that validate best are kept
+      validate_every: 125
       fine_tune_episodes: 0 # further episodes, on the validation modes
-      as_published: false   # true: the paper's rate of 0.01 on raw samples, with none of our aids
+      filters: 32
+      kernel_size: 3
       device: auto          # or cpu, or cuda
       queries_per_mode: 1   # the paper's K2; its K1 is K2 times the number of training modes
       ways: 5               # emitters in a training episode, at most
+      as_published: false   # each null below takes our value, or if this is true the paper's
+      learning_rate: null   # 0.003; 0.01
+      input: null           # envelope; iq
+      warm_up_episodes: null  # 50; 0
+      dense_rate_share: null  # 0.02; 1: the wide dense layer's share of the learning rate
+      averaging_start: null # true; false: that layer starts as averages along the pulse
+      keep_best: null       # true; false: keep the weights that validate best
+      leak: null            # 0.1; 0: of the relation module's hidden units
+      prior_bias: null      # true; false: its output starts at the share of pairs that match
   fingerprint:
     settings:
       false_rejection: 0.01 # the share of a known emitter's recordings that are called unknown
       stranger_prior: 0.1   # the chance that a recording is of no enrolled emitter
       pulses_per_recording: 256
       recordings_per_emitter: 64
+  fingerprint_few_shot:     # on the relation net's terms: one cell's data, and `shots` pulses to enrol
+    class: fingerprint
+    trains: per_cell
+    evaluation: {episodic: true, episodes: 100}
   # mine: {class: "models/mine.py:Mine", settings: {}}   # your own: see docs/own-method.md
 
 evaluation:
   episodes: 1000
   shots: 6                  # support pulses, and queries, of each emitter in a test episode
+  episodic: null            # true: enrol anew from each episode's shots; null: as the method asks
 
-fusion:                     # the fusion paper's section V
+fusion:                     # the fusion paper's section V; null leaves this half out
   seed: 2016
   runs: 100                 # of the paper's ship
   population: 10000         # ships drawn from all classes, each run once
@@ -129,7 +157,12 @@ fusion:                     # the fusion paper's section V
   range_noise_m: 15
   bearing_noise_deg: 0.2
   length_noise_m: 5
-  speed_m_s: 28             # the paper's ship, which is of class 3
+  classes:                  # Table III: mean and standard deviation, and a Rayleigh scale
+    class 1: {speed_m_s: [5, 3], amplitude: 4, length_m: [15, 2]}
+    class 2: {speed_m_s: [15, 3], amplitude: 2, length_m: [10, 2]}
+    class 3: {speed_m_s: [30, 3], amplitude: 0.5, length_m: [5, 2]}
+  true_class: class 3       # this and the rest are the paper's ship
+  speed_m_s: 28
   course_deg: 45
   length_m: 5
 

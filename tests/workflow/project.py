@@ -16,7 +16,8 @@ TINY = {
     "grid": {"cases": ["f"], "snr_db": [30]},
     "simulation": {"pulses_per_subset": 4},
     "methods": {
-        **dict.fromkeys(["envelope_front", "bispectrum", "pulse_parameters", "cnn", "fingerprint"]),
+        **dict.fromkeys(read_yaml(Path(__file__).parents[2] / "params.yaml")["methods"]),
+        "ambiguity": {},
         "relation_net": {"settings": {"episodes": 4, "window": 64}},
         "mine": {"class": "models/mine.py:Mine", "trains": "once", "settings": {"power": 2.0}},
     },

@@ -1,19 +1,27 @@
-# The fusion half, and the studies of both halves.
+# The fusion half.
 
 
-# The fusion paper's Monte Carlo, or the example scene.
-use rule shard as monte_carlo with:
+rule monte_carlo:
+    """The fusion paper's Table IV, and its Figures 4 to 9."""
     output:
-        plan.output("fusion"),
+        WORK / "fusion/monte_carlo.{digest}.zip",
+    log:
+        LOGS / "fusion/monte_carlo.{digest}.log",
     resources:
         mem_mb=2000,
         runtime=20,
+    shell:
+        JOB
 
 
-# One study, a model that studies share, or the tables from all of them.
-use rule shard as study with:
+rule example_scene:
+    """One small scene, for the report's map."""
     output:
-        plan.output("studies"),
+        WORK / "fusion/example.{digest}.zip",
+    log:
+        LOGS / "fusion/example.{digest}.log",
     resources:
-        mem_mb=3000,
-        runtime=120,
+        mem_mb=2000,
+        runtime=20,
+    shell:
+        JOB

@@ -59,3 +59,9 @@ CONTROLS = {
     "control_power": Builtin("pulseprint.identification.controls:PowerControl"),
 }
 """Run beside the methods on every data set of recordings."""
+
+AFTER_FEATURES = {
+    *("enrol_on", "false_rejection", "stranger_prior"),
+    *("pulses_per_recording", "recordings_per_emitter"),
+}
+"""Settings that act only once the pulses are described, so that changing one keeps the features."""

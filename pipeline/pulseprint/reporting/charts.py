@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from pulseprint.reporting.labels import COLOURS, GREY, INK, axis_label, short
-from pulseprint.reporting.style import as_png, house_style
+from pulseprint.reporting.page import Drawing
+from pulseprint.reporting.style import as_drawing, house_style
 
 MOST_PANELS = 24
 MOST_MARKED_POINTS = 16
@@ -61,7 +62,7 @@ def lines(
     *,
     y_range: tuple[float, float] | None = None,
     diagonal: bool = False,
-) -> bytes:
+) -> Drawing:
     """A line for each `series` against `x`. Values in a column `paper` are drawn as rings."""
     looks = _looks(panels, series)
     with house_style():
@@ -83,10 +84,10 @@ def lines(
                     axes.plot(rows[x], rows["paper"], **ring)
             axes.set(xlabel=axis_label(x), ylabel=axis_label(panel.value), ylim=y_range)
             _scale(axes, np.linspace(0, 1) if diagonal else np.unique(panel.rows[x].dropna()))
-        return as_png(figure)
+        return as_drawing(figure)
 
 
-def dots(panels: Sequence[Panel], category: str, series: str) -> bytes:
+def dots(panels: Sequence[Panel], category: str, series: str) -> Drawing:
     """A row for each `category`, with a dot for each `series` at its value."""
     looks = _looks(panels, series)
     names = [list(panel.rows[category].unique()) for panel in panels]
@@ -111,10 +112,10 @@ def dots(panels: Sequence[Panel], category: str, series: str) -> bytes:
             axes.grid(False, axis="y")
             for row in range(0, len(order), 2):
                 axes.axhspan(row - 0.5, row + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
-        return as_png(figure)
+        return as_drawing(figure)
 
 
-def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = False) -> bytes:
+def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = False) -> Drawing:
     """A matrix a panel: shares from white to blue, or `signed` values from orange to purple."""
     matrices = [
         panel.rows.pivot_table(panel.value, row, column, sort=False).reindex(
@@ -144,7 +145,7 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
                     text = f"{values[y, x]:.1f}" if signed else f"{values[y, x]:.2f}"
                     ink = "white" if abs(values[y, x]) > 0.55 * top else INK
                     axes.text(x, y, text, ha="center", va="center", color=ink, size=7)
-        return as_png(figure)
+        return as_drawing(figure)
 
 
 def _ordered(names: pd.Series, like: pd.Series) -> list[str]:

@@ -12,15 +12,21 @@ _NAMES = {"method", "case", "emitter", "predicted", "feature", "status", "study"
 _NAMES |= {"metric", "scenario", "classifier", "features", "class", "category", "identity", "track"}
 
 
+def is_seed(key: str) -> bool:
+    """Whether runs that differ only in this swept key are repeats of one experiment."""
+    return key.rpartition(".")[2] == "seed"
+
+
 def read_result(folder: Path, name: str) -> pd.DataFrame:
     """A result table with its numbers as floats; empty if the file is not there."""
     if not (folder / name).is_file():
         return pd.DataFrame()
     table = read_table(folder / name)
+    names = _NAMES | ({"group", "value"} if "group" in table.headings else set())
     columns = {}
     for heading in table.headings:
         try:
-            columns[heading] = table.text(heading) if heading in _NAMES else table.numbers(heading)
+            columns[heading] = table.text(heading) if heading in names else table.numbers(heading)
         except InputError:
             columns[heading] = table.text(heading)
     return pd.DataFrame(columns)

@@ -12,6 +12,7 @@ GREY = "#8A8A8A"
 LONGEST_LABEL = 40
 
 _UNITS = {"db": "dB", "s": "s", "m": "m", "km": "km", "hz": "Hz", "deg": "°", "mps": "m/s"}
+_UNITS |= {"dbc": "dBc", "dbm": "dBm", "mhz": "MHz"}
 _WORDS = {"snr": "SNR", "gospa": "GOSPA", "roc": "ROC"}
 _IMPLIED_UNITS = {"log_loss": "nats"}
 _FRACTIONS: tuple[str, ...] = (
@@ -27,7 +28,7 @@ _FRACTIONS += ("refused", "rejection", "declared", "named", "collapsed", "identi
 
 def axis_label(column: str) -> str:
     """A column's name in words, with its unit: `snr_db` gives "SNR (dB)"."""
-    if column.endswith(")"):  # already a label
+    if column.endswith(")") or "." in column:  # already a label, or a key of params.yaml
         return column
     words = column.split("_")
     unit = _IMPLIED_UNITS.get(column, "fraction" if any(x in column for x in _FRACTIONS) else "")

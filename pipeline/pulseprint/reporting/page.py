@@ -4,6 +4,7 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import jinja2
@@ -23,22 +24,27 @@ class Block:
     folded: bool = field(default=False, kw_only=True)  # until its title is clicked
 
 
+class Drawing(NamedTuple):
+    png: bytes
+    pdf: bytes
+
+
 @dataclass(frozen=True)
 class Picture(Block):
-    """A figure, which is also written as `<name>.png` in a folder `figures` of its half."""
+    """A figure, which is also written as `<name>.png` and `.pdf` in its half's `figures`."""
 
     name: str
-    png: bytes
+    drawing: Drawing
     template = "picture.html"
 
     @property
     def address(self) -> str:
-        return "data:image/png;base64," + base64.b64encode(self.png).decode()
+        return "data:image/png;base64," + base64.b64encode(self.drawing.png).decode()
 
     @property
     def width(self) -> int:
         """In CSS pixels, from the PNG's header."""
-        return round(int.from_bytes(self.png[16:20]) / PIXELS_PER_CSS_PIXEL)
+        return round(int.from_bytes(self.drawing.png[16:20]) / PIXELS_PER_CSS_PIXEL)
 
 
 @dataclass(frozen=True)

@@ -6,22 +6,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pulseprint.reporting.emitter_results import emitter_section
+from pulseprint.files.atomic import atomic_path, write_text
+from pulseprint.reporting.emitter_results import ACCURACY, emitter_section
 from pulseprint.reporting.folder import read_result
 from pulseprint.reporting.fusion_results import fusion_section
+from pulseprint.reporting.latex import tabular
 from pulseprint.reporting.page import Listing, Picture, Section, write_page
 from pulseprint.reporting.scene import scene_section
 from pulseprint.reporting.study_results import study_section
-from pulseprint.reporting.style import write_png
+from pulseprint.reporting.sweep_results import SUMMARY, accuracy_over_seeds, sweep_section
 
 
 def render(tables: Path, out: Path) -> None:
-    """Write `report.html` and `<half>/figures/*.png` into `out`, for whichever tables exist.
+    """Write `report.html`, `<half>/figures/` and `sei/accuracy.tex` into `out`, for whichever
+    tables exist.
 
     `tables` is laid out like `results/`. The page links to the tables as if they were in `out`.
     """
     sections = {
-        "sei": [emitter_section(tables), study_section(tables, "sei", "Emitter studies")],
+        "sei": [
+            emitter_section(tables),
+            sweep_section(tables),
+            study_section(tables, "sei", "Emitter studies"),
+        ],
         "fusion": [
             fusion_section(tables),
             *_example_scene(tables),
@@ -32,7 +39,13 @@ def render(tables: Path, out: Path) -> None:
         for block in (block for section in parts for block in section.blocks):
             if isinstance(block, Picture):
                 name = re.sub(r"[^\w+-]", "_", block.name)
-                write_png(block.png, out / half / "figures" / f"{name}.png")
+                for suffix, content in block.drawing._asdict().items():
+                    with atomic_path(out / half / "figures" / f"{name}.{suffix}") as partial:
+                        partial.write_bytes(content)
+    for csv in (SUMMARY, ACCURACY):
+        if len(rows := read_result(tables, csv)):
+            write_text(out / "sei/accuracy.tex", tabular(accuracy_over_seeds(rows)))
+            break
     everything = [*sections["sei"], *sections["fusion"], _provenance(tables)]
     write_page(out / "report.html", "pulseprint results", everything)
 
@@ -48,6 +61,11 @@ def _provenance(tables: Path) -> Section:
     section, path = Section("What made this"), tables / "provenance.json"
     if path.is_file():
         provenance = json.loads(path.read_bytes())
+        if outdated := provenance.get("outdated"):
+            section.findings.append(
+                "This page leaves out tables that other settings or code have made, until "
+                f"`snakemake all` or `snakemake studies` renews them: {', '.join(outdated)}."
+            )
         for title in ("settings", "versions"):
             rows = list(_flattened(provenance[title], ""))
             listing = Listing(

@@ -81,15 +81,15 @@ def _study(study: str, rows: pd.DataFrame, csv: str) -> Iterator[Block]:
             swept.setdefault(x, []).append(panel)
         else:
             compared.append(Panel("", group, str(metric)))
-    pngs = [lines(panels, x, "method") for x, panels in swept.items()]
+    drawings = [lines(panels, x, "method") for x, panels in swept.items()]
     if compared:
         category = "setting" if rows["setting"].nunique() > 1 else "method"
-        pngs.append(dots(compared, category, "method"))
+        drawings.append(dots(compared, category, "method"))
     title = _title(study)
     caption = f"{CAPTIONS.get(study, '')} Bars and bands are 95% intervals."
-    for at, png in enumerate(pngs):
+    for at, drawing in enumerate(drawings):
         name = f"study_{study}" + (f"_{at + 1}" if at else "")
-        yield Picture(title, caption, csv, name, png)
+        yield Picture(title, caption, csv, name, drawing)
     cells = rows[["setting", "method", "metric"]].join(
         rows[["value", *_NOT_VALUES[:2]]].map(number)
     )
@@ -116,5 +116,5 @@ def _curve(folder: Path, path: Path) -> Iterator[Block]:
         rows = rows[rows["count"] >= FEWEST_IN_BIN]
         caption += f" Bins of under {FEWEST_IN_BIN} decisions are in the table only."
     panels = [panel for value in values for panel in panels_by(rows, keys, value)]
-    png = lines(panels, x, series, diagonal=calibration)
-    yield Picture(_title(path.stem) + ", as a curve", caption, csv, f"study_{path.stem}", png)
+    drawing = lines(panels, x, series, diagonal=calibration)
+    yield Picture(_title(path.stem) + ", as a curve", caption, csv, f"study_{path.stem}", drawing)

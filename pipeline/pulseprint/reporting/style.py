@@ -1,4 +1,4 @@
-"""The look of every matplotlib figure, and its conversion to a small PNG that never varies."""
+"""The look of every matplotlib figure, and its conversion to files that never vary."""
 
 import io
 import warnings
@@ -17,6 +17,7 @@ from PIL import Image
 from pulseprint.files.arrays import Array
 from pulseprint.files.atomic import atomic_path
 from pulseprint.reporting.labels import COLOURS, INK
+from pulseprint.reporting.page import Drawing
 
 DPI = 120
 PALETTE_SIZE = 256
@@ -37,6 +38,7 @@ _LOOK: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "lines.markersize": 4.5,
+    "pdf.fonttype": 42,  # journals refuse matplotlib's default, Type 3
     "text.color": INK,
     "text.parse_math": False,  # a user's `$x$` stays text
 }
@@ -60,6 +62,15 @@ def as_png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     pixels.quantize(PALETTE_SIZE, Image.Quantize.MAXCOVERAGE).save(buffer, "PNG")
     return buffer.getvalue()
+
+
+def as_drawing(figure: Figure) -> Drawing:
+    """A figure as a PNG, and as a PDF with no date. Call it within `house_style`."""
+    pdf = io.BytesIO()
+    figure.savefig(
+        pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"])
+    )
+    return Drawing(as_png(figure), pdf.getvalue())
 
 
 def write_png(png: bytes, path: Path) -> None:

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from pulseprint.files.plugins import load
+from pulseprint.identification.building import build
 from pulseprint.pulses.shards import PARTS, described, load_shard, standing_alone, write_shard
 
 
-def run(out: Path, shard: list[Path], method: str, settings: dict[str, Any]) -> None:
-    describer = load(method)(**settings)
+def run(
+    out: Path, shard: list[Path], method: str, settings: dict[str, Any], method_seed: int | None
+) -> None:
+    describer = build(method, settings, method_seed)
     parts = {}
     for part in PARTS:
         pulses, labels = load_shard(shard[0], part)

@@ -4,18 +4,26 @@ from pathlib import Path
 from typing import Any
 
 from pulseprint.files.atomic import final_name
-from pulseprint.files.plugins import load
 from pulseprint.files.store import write_arrays
+from pulseprint.identification.building import build
 from pulseprint.pulses.shards import load_known
 
 
-def run(out: Path, shards: list[Path], method: str, settings: dict[str, Any]) -> None:
-    learner = load(method)(**settings)
+def run(
+    out: Path,
+    shards: list[Path],
+    method: str,
+    settings: dict[str, Any],
+    method_seed: int | None,
+    features: bool,
+) -> None:
+    learner = build(method, settings, method_seed)
     checkpoint = out.parent.with_name("checkpoints") / final_name(out)
     if hasattr(learner, "checkpoint"):
         learner.checkpoint = checkpoint
     model = learner.train(*load_known(shards))
     if not isinstance(model, dict):
         raise TypeError(f"train must return a dict of arrays, not {type(model).__name__}")
-    write_arrays(out, model, {"method": method, "settings": settings})
+    maker = {"method": method, "settings": settings, "seed": method_seed, "features": features}
+    write_arrays(out, model, maker)
     checkpoint.unlink(missing_ok=True)

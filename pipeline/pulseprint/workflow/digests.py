@@ -14,6 +14,7 @@ from typing import Any
 from pulseprint.files.atomic import write_text
 from pulseprint.files.errors import InputError
 from pulseprint.files.signatures import signature
+from pulseprint.workflow.receipts import checksum
 
 PACKAGE = Path(__file__).parents[1]
 MEMORY = Path(".snakemake", "pulseprint-digests.json")
@@ -23,11 +24,6 @@ _MODULE_NAME = re.compile(rf"{PACKAGE.name}(\.\w+)+")
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _is_docstring(statement: ast.stmt) -> bool:
@@ -94,7 +90,7 @@ class Digests:
 
     def files(self, paths: Iterable[Path]) -> dict[Path, str]:
         """Users' files, by content."""
-        return {path: self._read(path, _content) for path in paths}
+        return {path: self._read(path, checksum) for path in paths}
 
     def code(self, reference: str) -> dict[Path, str]:
         """A module or a user's file, all that it imports from the package or from beside it, and

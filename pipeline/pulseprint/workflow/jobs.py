@@ -1,7 +1,9 @@
 """Jobs, each named by a digest of everything that decides its output."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +16,41 @@ STAGES = ("simulate", "features", "train", "evaluate", "fusion", "studies")
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`watched` holds the code and the users' files behind the digest in `output`'s name."""
+    """`watched` holds the code and the users' files behind the digest in `output`'s name.
+
+    `about` gives its method, case and SNR, as far as it has them, and whether it can use a GPU.
+    """
 
     stage: str
     module: str
     output: Path
+    digest: str
     arguments: Mapping[str, Any]
     inputs: Mapping[str, Sequence["Job"]]
     watched: frozenset[Path]
+    about: Mapping[str, Any]
+
+    @property
+    def upstream(self) -> list["Job"]:
+        return [job for jobs in self.inputs.values() for job in jobs]
+
+
+def behind(jobs: Iterable[Job]) -> list[Job]:
+    """These jobs and all that they need, once each."""
+    found: dict[Job, None] = {}
+    for job in jobs:
+        found |= dict.fromkeys([*behind(job.upstream), job])
+    return list(found)
 
 
 class Jobs:
-    """All the jobs of today's parameters, by output."""
+    """All the jobs of today's parameters, by output, each after its inputs."""
 
     def __init__(self, work: Path) -> None:
         self.work = work
         self.digests = Digests()
         self.by_output: dict[Path, Job] = {}
+        self._version = version("pulseprint")
 
     def add(
         self,
@@ -41,11 +61,12 @@ class Jobs:
         inputs: Mapping[str, Sequence[Job]] | None = None,
         code: Sequence[str] = (),
         files: Sequence[Path] = (),
+        **about: Any,
     ) -> Job:
-        """A job that calls `run` in `pulseprint.stages.<module>`.
+        """A job that calls `run` in `pulseprint.stages.<module>`. Asked for twice, it is the same.
 
         `name` is the output's, less its digest. `code` lists what the stage loads by reference.
-        Files join the digest by content alone, so it is the same wherever the package is.
+        Code joins the digest by content alone, so it is the same wherever the package is.
         """
         inputs, module = inputs or {}, f"pulseprint.stages.{module}"
         sources: dict[Path, str] = {}
@@ -53,18 +74,27 @@ class Jobs:
             sources |= self.digests.code(reference)
         contents = self.digests.files(files)
         upstream = {role: [job.output.name for job in jobs] for role, jobs in inputs.items()}
-        mark = digest([module, arguments, upstream, sorted(sources.values()), [*contents.values()]])
+        decisive = [module, arguments, upstream, sorted(sources.values()), _portable(contents)]
+        mark = digest(decisive)[:DIGEST_LENGTH]
         stem, _, suffix = name.rpartition(".")
-        output = self.work / stage / f"{stem}.{mark[:DIGEST_LENGTH]}.{suffix}"
-        job = Job(stage, module, output, arguments, inputs, frozenset(sources | contents))
+        output = self.work / stage / f"{stem}.{mark}.{suffix}"
+        watched = frozenset(sources | contents)
+        job = Job(stage, module, output, mark, arguments, inputs, watched, about)
         return self.by_output.setdefault(output, job)
 
     def spec(self, job: Job) -> dict[str, Any]:
         """What `pulseprint.stages.run` reads."""
         return {
             "module": job.module,
-            "output": str(job.output),
+            "version": self._version,
             "arguments": job.arguments,
             "inputs": {role: [str(j.output) for j in jobs] for role, jobs in job.inputs.items()},
             "watched": {str(path): self.digests.signatures[path] for path in sorted(job.watched)},
         }
+
+
+def _portable(contents: Mapping[Path, str]) -> list[tuple[str, str]]:
+    """Users' files by their places below the folder that they share, which may itself move."""
+    paths = [str(path.absolute()) for path in contents]
+    shared = len(os.path.commonpath(paths)) if paths else 0
+    return [(path[shared:], each) for path, each in zip(paths, contents.values(), strict=True)]

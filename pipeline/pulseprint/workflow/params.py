@@ -1,27 +1,48 @@
 """Reads params.yaml, with Snakemake's overrides on top."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
-from pulseprint.files.yaml_files import read_yaml, validated
-from pulseprint.workflow.settings import Params
+from pulseprint.files.yaml_files import read_yaml
 
 PARAMS = "params.yaml"
-_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+
+_WORDS = {"true": True, "false": False, "null": None, "~": None}
+_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})")
+_DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 
 
 def merged(base: Any, override: Any) -> Any:
-    """Nested keys merge and lists replace. Snakemake reads `1e-2` as text, so that is put right."""
-    if isinstance(override, Mapping):
-        below = base if isinstance(base, dict) else {}
-        return below | {str(key): merged(below.get(str(key)), v) for key, v in override.items()}
-    if isinstance(override, list):
-        return [merged(None, item) for item in override]
-    if isinstance(override, str) and _EXPONENT.fullmatch(override):
-        return float(override)
-    return override
+    """Nested keys merge, and lists replace."""
+    if not isinstance(override, Mapping):
+        return override
+    below = base if isinstance(base, dict) else {}
+    return below | {str(key): merged(below.get(str(key)), v) for key, v in override.items()}
 
 
-def load_params(overrides: Mapping[str, Any], source: str = PARAMS) -> Params:
-    return validated(Params, merged(read_yaml(PARAMS), overrides), source)
+def read_params(config: Mapping[str, Any], config_files: Sequence[Any] = ()) -> Any:
+    """The plain data of params.yaml, under Snakemake's `config`, which holds `config_files`."""
+    written = reduce(merged, (read_yaml(file) or {} for file in config_files), {})
+    return merged(read_yaml(PARAMS), _typed(config, written))
+
+
+def _typed(value: Any, written: Any) -> Any:
+    """Snakemake hands over all that is nested in `--config` as text, and a file's `1e-2` too.
+
+    Such text is read as params.yaml would read it, unless a file has `written` it as text.
+    """
+    if value == written:
+        return value
+    if isinstance(value, Mapping):
+        written = written if isinstance(written, dict) else {}
+        return {str(key): _typed(each, written.get(str(key))) for key, each in value.items()}
+    if isinstance(value, list):
+        written = dict(enumerate(written)) if isinstance(written, list) else {}
+        return [_typed(each, written.get(at)) for at, each in enumerate(value)]
+    if not isinstance(value, str):
+        return value
+    if _WHOLE.fullmatch(value):
+        return int(value)
+    return float(value) if _DECIMAL.fullmatch(value) else _WORDS.get(value.lower(), value)

@@ -1,4 +1,4 @@
-"""Deletes the artifacts, checkpoints and logs that today's parameters do not name."""
+"""Deletes the artifacts, receipts, checkpoints and logs that today's parameters do not name."""
 
 import shutil
 import sys
@@ -9,12 +9,11 @@ from pulseprint.workflow.jobs import STAGES
 
 def prune(work: Path) -> None:
     """Keeps what `Plan.prepare` has just listed in `sources/`."""
-    listings = [work / "sources" / f"{stage}.txt" for stage in STAGES]
-    kept = {name for listing in listings for name in listing.read_text("utf-8").splitlines()}
-    kept.add("current.txt")
+    listings = [(work / "sources" / f"{stage}.txt").read_text("utf-8") for stage in STAGES]
+    kept = {Path(name).stem for listing in listings for name in listing.splitlines()}
     for folder in (*STAGES, "checkpoints", *(f"logs/{stage}" for stage in STAGES)):
         for path in filter(Path.is_file, (work / folder).glob("*")):
-            if path.name.removesuffix(".log").removesuffix(".json") not in kept:
+            if path.stem not in kept and path.name != "current.txt":
                 path.unlink()
     shutil.rmtree(work / "report", ignore_errors=True)
 

@@ -1,92 +1,55 @@
-"""The last step of a run: tables, figures and the report go into results/ under plain names.
+"""Puts files into a results folder: `python -m pulseprint.workflow.publish PLAN.json NAME`
 
-It always runs, since a checkout can swap those files behind Snakemake's back. The report is drawn
-from whichever tables the folder then holds, and only if they or the drawing code have changed.
+The name is that of a set of tables, which are copied from their bundles, or `report`, which is
+drawn from those tables in the folder that today's parameters would give.
 """
 
 import fcntl
-import hashlib
 import json
-import platform
+import shutil
 import sys
-from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from pulseprint.files.atomic import atomic_path
 from pulseprint.files.bundles import bundle, read_bundle
-from pulseprint.files.errors import InputError, plain_errors
-from pulseprint.workflow.digests import digest
+from pulseprint.files.errors import plain_errors
 from pulseprint.workflow.headline import headline_metrics
-
-PROVENANCE = "provenance.json"
-LIBRARIES = ("pulseprint", "numpy", "scipy", "torch", "numba", "h5py", "pandas", "snakemake")
-
-
-def _write(path: Path, content: bytes) -> None:
-    if not path.is_file() or path.read_bytes() != content:
-        with atomic_path(path) as partial:
-            partial.write_bytes(content)
+from pulseprint.workflow.provenance import PROVENANCE, REPORT, Folder, as_json
+from pulseprint.workflow.receipts import made_from
 
 
-def _as_json(value: Any) -> bytes:
-    return (json.dumps(value, indent=1) + "\n").encode()
+def _publish_tables(folder: Folder, name: str, bundles: list[Path]) -> None:
+    files = {file: data for path in bundles for file, data in read_bundle(path).items()}
+    folder.replace(name, files, made_from(bundles, {}))
 
 
-class Folder:
-    """A results folder. Only files that its provenance lists as ours are ever deleted."""
+def _publish_report(folder: Folder, plan: dict[str, Any]) -> None:
+    tables, folder.summary, inputs = folder.report(plan)
+    drawn = folder.path / "work" / REPORT / f"report.{inputs[REPORT][:12]}.zip"
+    if not drawn.is_file():
+        from pulseprint.reporting.results import render  # matplotlib is slow to import
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.provenance: dict[str, Any] = {"settings": {}, "versions": {}, "files": {}}
-        if (file := path / PROVENANCE).is_file():
-            try:
-                self.provenance |= json.loads(file.read_bytes())
-            except (ValueError, TypeError) as error:
-                raise InputError(file, f"is damaged ({error}); delete it and run again") from error
-
-    def replace(self, step: str, files: dict[str, bytes]) -> None:
-        for name, content in files.items():
-            _write(self.path / name, content)
-        for name in set(self.provenance["files"].get(step, ())) - files.keys():
-            if (self.path / name).resolve().is_relative_to(self.path.resolve()):
-                (self.path / name).unlink(missing_ok=True)
-        self.provenance["files"][step] = sorted(files)
-        self.provenance = {key: dict(sorted(v.items())) for key, v in self.provenance.items()}
-        _write(self.path / PROVENANCE, _as_json(self.provenance))
-
-    def report(self, code: str) -> dict[str, bytes]:
-        tables = {
-            path.relative_to(self.path).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-            for half in ("sei", "fusion")
-            for path in (self.path / half).rglob("*.csv")
-        }
-        mark = digest([code, tables, self.provenance["settings"], self.provenance["versions"]])
-        drawn = self.path / "work" / "report" / f"report.{mark[:12]}.zip"
-        if not drawn.is_file():
-            from pulseprint.reporting.results import render  # matplotlib is slow to import
-
-            with bundle(drawn) as folder:
-                render(self.path, folder)
-        return read_bundle(drawn)
+        with TemporaryDirectory() as shown, bundle(drawn) as out:
+            for table in tables:
+                Path(shown, table).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(folder.path / table, Path(shown, table))
+            Path(shown, PROVENANCE).write_bytes(as_json(folder.summary))
+            render(Path(shown), out)
+            (out / "metrics.json").write_bytes(as_json(headline_metrics(Path(shown))))
+    folder.replace(REPORT, read_bundle(drawn), {"inputs": inputs, "versions": {}})
 
 
-def publish(
-    target: str, results: str, bundles: list[str], code: str, settings: dict[str, Any]
-) -> None:
-    files = {name: data for path in bundles for name, data in read_bundle(Path(path)).items()}
-    if target == "all":
-        files["metrics.json"] = _as_json(headline_metrics(files))
-    with Path(results, "work", ".publishing").open("w") as lock:
+def publish(plan: dict[str, Any], name: str) -> None:
+    with Path(plan["results"], "work", ".publishing").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        folder = Folder(Path(results))
-        folder.provenance["settings"] |= settings
-        versions = {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES}
-        folder.provenance["versions"] = versions
-        folder.replace(target, files)
-        folder.replace("report", folder.report(code))
+        folder = Folder(Path(plan["results"]))
+        if name == REPORT:
+            _publish_report(folder, plan)
+        else:
+            _publish_tables(folder, name, [Path(path) for path in plan["bundles"][name]])
 
 
 if __name__ == "__main__":
     with plain_errors():
-        publish(**json.loads(Path(sys.argv[1]).read_bytes()))
+        publish(json.loads(Path(sys.argv[1]).read_bytes()), sys.argv[2])

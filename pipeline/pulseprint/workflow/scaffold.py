@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pulseprint.files.errors import InputError
 
-FILES = ["Snakefile", "params.yaml", "dvc.yaml", "workflow", "examples"]
+FILES = ["Snakefile", "params.yaml", "dvc.yaml", "workflow", "profiles", "examples"]
 FILES += [".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 
 

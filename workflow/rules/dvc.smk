@@ -1,0 +1,33 @@
+# The targets behind dvc.yaml, and `prune`. None has an output, so each runs whenever asked for.
+
+
+rule sources:
+    """DVC's first stage. Starting a run lists what each stage should hold, in work/sources/."""
+    localrule: True
+    params:
+        check=lambda _: plan.require_dvc_folder(),
+    shell:
+        "mkdir -p {RESULTS:q}/sei/figures {RESULTS:q}/fusion/figures {WORK:q}/studies"
+
+
+# DVC's other stages. Each builds its artifacts, and lists them in a current.txt beside them.
+for stage in ("simulate", "features", "train", "evaluate", "fusion"):
+
+    rule:
+        name:
+            stage
+        input:
+            plan.artifacts(stage),
+        localrule: True
+        params:
+            folder=WORK / stage,
+            listing=WORK / f"sources/{stage}.txt",
+        shell:
+            "mkdir -p {params.folder:q} && cp {params.listing:q} {params.folder:q}/current.txt"
+
+
+rule prune:
+    """Delete the artifacts that today's parameters do not name."""
+    localrule: True
+    shell:
+        "{sys.executable:q} -m pulseprint.workflow.prune {WORK:q}"
