@@ -1,5 +1,5 @@
 # `snakemake all` runs both papers on params.yaml. Add rules of your own at the end: see
-# docs/own-rules.md.
+# docs/sweeps.md.
 
 from pulseprint.workflow.plan import Plan
 

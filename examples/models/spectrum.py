@@ -10,8 +10,8 @@ import torch
 
 
 class Spectrum:
-    def __init__(self, steps=200, rate=1e-2):
-        self.steps, self.rate = steps, rate
+    def __init__(self, steps=200, rate=1e-2, seed=0):
+        self.steps, self.rate, self.seed = steps, rate, seed
 
     def _inputs(self, pulses):
         envelope = torch.from_numpy(np.abs(pulses.windows(1024)))
@@ -27,7 +27,7 @@ class Spectrum:
         )
 
     def train(self, pulses, labels):
-        torch.manual_seed(0)
+        torch.manual_seed(self.seed)
         network = self._network(len(labels.names))
         optimiser = torch.optim.Adam(network.parameters(), self.rate)
         fitted = ~labels.validation
