@@ -21,6 +21,7 @@ from pulseprint.identification.fingerprint.storage import read_library, write_li
 from pulseprint.identification.operations import enroll as enrolment
 from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.identify import identifier
+from pulseprint.identification.trained import load_model
 from pulseprint.pulses.batch import Labels, Pulses
 from pulseprint.pulses.dwells import Dwell, Search, each_dwell, stream_dwells
 from pulseprint.pulses.jobs import one_thread
@@ -42,6 +43,7 @@ __all__ = [
     "identify",
     "identify_live",
     "learn_classes",
+    "load_model",
     "load_shard",
     "read_library",
     "write_library",
