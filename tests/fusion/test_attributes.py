@@ -64,7 +64,7 @@ def test_a_gap_or_a_wild_value_favours_no_class():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version: 2\nclasses: {a: {}}\nfuture: 1", "version 2 library"),
+        ("version: 9\nclasses: {a: {}}\nfuture: 1", "version 9 library"),
         ("a: {speed: {normal: [5, 0]}}", "a.speed.normal.1"),
         ("a: {speed: {gauss: [5, 1]}}", "gauss: unknown key"),
         ("a: {speed: 5}", "a.speed: needs a distribution"),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-TABLES = ("tracks", "declarations", "associations")
+TABLES = ("tracks", "declarations", "associations", "sensors", "alerts")
 SUMMARY = ["track", "class", "probability", "category", "identity", "conflict"]
 
 
@@ -20,6 +20,7 @@ def command(
     from pulseprint.files.outputs import FUSED, check_outputs
     from pulseprint.files.tables import write_table
     from pulseprint.fusion.batch import fuse
+    from pulseprint.fusion.geojson import write_geojson
     from pulseprint.fusion.results import for_writing
     from pulseprint.fusion.scenario import load_scenario
     from pulseprint.reporting.scene import write_fusion_report
@@ -28,21 +29,25 @@ def command(
     if output.exists() and not output.is_dir():
         raise InputError(output, "is a file, and a folder is needed")
     inputs = [sensor.reports for sensor in loaded.sensors.values() if sensor.reports]
+    inputs += [loaded.register_path] if loaded.register_path else []
     check_outputs([(output / name, kind) for name, kind in FUSED.items()], [scenario, *inputs])
 
     with terminal.progress("Fusing", 1.0) as advance:
         results = fuse(loaded, source=scenario, progress=advance)
-    tables = [getattr(results, name) for name in TABLES]
-    tracks, declarations, associations = tables
+    tracks, declarations, associations = results.tracks, results.declarations, results.associations
     with replacing(output, FUSED) as folder:
-        for name, table in zip(TABLES, tables, strict=True):
-            write_table(for_writing(table, results.dated), folder / f"{name}.csv")
+        for name in TABLES:
+            write_table(for_writing(getattr(results, name), results.dated), folder / f"{name}.csv")
+        if results.to_degrees:
+            write_geojson(folder / "tracks.geojson", results)
+        fixed = results.sensor_paths.drop_duplicates("sensor", keep=False)
+        places = {name: (x, y) for name, x, y in fixed[["sensor", "x", "y"]].to_numpy()}
         page = folder / "report.html"
-        write_fusion_report(
-            page, tracks, declarations, associations, results.sensors, results.notes
-        )
+        write_fusion_report(page, tracks, declarations, associations, places, results.notes)
     for note in results.notes:
         terminal.warn(note, "note")
     if len(declarations):
         terminal.print_table(declarations[SUMMARY].round(3))
+    if len(results.alerts):
+        terminal.print_table(results.alerts.round(3))
     terminal.say(f"{len(declarations):,} tracks from {len(associations):,} reports, in {output}")

@@ -10,17 +10,17 @@ import pandas as pd
 
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
-from pulseprint.files.tables import Table
 from pulseprint.fusion.dispatch import Dispatcher, association_rows
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.inbox import FeedClock
 from pulseprint.fusion.picture import Picture
 from pulseprint.fusion.reports.batch import Reports
-from pulseprint.fusion.reports.columns import table_of
-from pulseprint.fusion.reports.geometry import Plane
+from pulseprint.fusion.reports.columns import Columns
+from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.reports.reader import ReportReader
+from pulseprint.fusion.reports.values import ColumnsLike, Values
 from pulseprint.fusion.results import Block, Results
-from pulseprint.fusion.scenario import Scenario, load_scenario, scenario_from
+from pulseprint.fusion.scenario import Scenario, Sensor, load_scenario, scenario_from
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
@@ -44,12 +44,12 @@ class FusionCentre:
         self._dispatcher = Dispatcher(self.scenario, self._picture)
         self._clock = FeedClock(self.scenario.late_window_s)
         self._received = [0] * len(self._names)
-        numbers, values = np.empty(0, dtype=int), np.empty(0)
-        no_reports = Reports({"time": values, "row": numbers, "plot": np.empty((0, 2))}, {})
+        no_values = Values("", {"time": np.empty(0)})
+        nothing = self.reader.read(Columns(no_values, Sensor()))
         self._empty = {
             "tracks": self._picture.track_rows(),
             "declarations": self._picture.declaration_rows(),
-            "associations": association_rows("", no_reports, numbers, values),
+            "associations": association_rows("", nothing, nothing.row, nothing.time),
         }
 
     def submit(
@@ -67,12 +67,11 @@ class FusionCentre:
         """Take several reports at once, such as a scan, which is many times quicker."""
         return self._submit(sensor, reports)
 
-    def load(self, sensor: str, table: Table) -> Reports:
+    def load(self, sensor: str, reports: Reports) -> None:
         """Queue all of a sensor's reports at once, for `finish` to act on."""
         index = self._index(sensor)
-        reports = self._receive(index, table)
+        self._dispatcher.put(index, reports)
         self._dispatcher.plots[index].settle_clock()
-        return reports
 
     def finish(self, progress: Callable[[float], None] = lambda share: None) -> Results:
         """Act on every report that still waits, and declare every track that remains."""
@@ -87,17 +86,18 @@ class FusionCentre:
         """The declarations of the tracks that have not ended, as they stand."""
         return self._results({"declarations": [self._picture.declaration_rows()]}).declarations
 
-    def scan_period_s(self, sensor: str) -> float | None:
-        """The period over which a scan's plots are spread; None while each time is a scan."""
-        return self._dispatcher.plots[self._index(sensor)].clock.period_s
+    def notes(self, sensor: str) -> list[str]:
+        """What a user should know of how a sensor's reports were tracked."""
+        period_s = self._dispatcher.plots[self._index(sensor)].clock.period_s
+        return [f"Plots were grouped into scans of {period_s:.4g} s"] if period_s else []
 
-    def _submit(self, sensor: str, columns: Mapping[str, list[Any]] | pd.DataFrame) -> Results:
+    def _submit(self, sensor: str, columns: ColumnsLike) -> Results:
         index = self._index(sensor)
-        table = table_of(sensor, columns, self._received[index] + 1)
-        reports = self._receive(index, table)
-        self._received[index] += len(table)
-        if table.unused:
-            warnings.warn(f"{sensor}: nothing uses {', '.join(table.unused)}", stacklevel=3)
+        first_row, settings = self._received[index] + 1, self.scenario.sensors[sensor]
+        reports = self.reader.read_values(sensor, columns, first_row, settings)
+        self._received[index] += len(reports)
+        if not self._dispatcher.put(index, reports):
+            warnings.warn(f"{sensor}: a report came after late_window_s", stacklevel=3)
         self._dispatcher.advance(self._clock.settled(reports.time))
         return self._results(self._dispatcher.collect())
 
@@ -106,12 +106,6 @@ class FusionCentre:
             hint = did_you_mean(str(sensor), self._names)
             raise InputError("scenario", f"has no sensor {quoted(sensor)}{hint}")
         return self._names.index(sensor)
-
-    def _receive(self, index: int, table: Table) -> Reports:
-        reports = self.reader.read(table, self.scenario.sensors[self._names[index]])
-        if not self._dispatcher.put(index, reports):
-            warnings.warn(f"{self._names[index]}: a report came after late_window_s", stacklevel=4)
-        return reports
 
     def _results(self, blocks: dict[str, list[Block]]) -> Results:
         return Results(self._empty, self.plane.origin and self.plane.to_degrees, blocks)

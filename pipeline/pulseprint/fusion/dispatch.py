@@ -30,7 +30,7 @@ class Dispatcher:
 
     def put(self, sensor: int, reports: Reports) -> bool:
         """Queue reports. False if any is late: it is from a time that has been acted on."""
-        late, placed = reports.time <= self._done, ~np.isnan(reports["plot"][:, 0])
+        late, placed = reports.time <= self._done, ~np.isnan(reports.plot[:, 0])
         self._set_aside(sensor, reports, late, "late")
         for inbox, rows in ((self.plots[sensor], placed), (self._others[sensor], ~placed)):
             if (rows := rows & ~late).any():
@@ -50,7 +50,8 @@ class Dispatcher:
                 self._scan(sensor, now)
             self._share_out(now)
             if scanned:
-                self._add("tracks", self._picture.track_rows())
+                rows = self._picture.track_rows()
+                self._add("tracks", rows)
 
     def finish(self, progress: Callable[[float], None]) -> None:
         """Act on all that waits, and declare every track. `progress` hears of each share done."""
@@ -118,10 +119,10 @@ def association_rows(
     return {
         "time": reports.time,
         "sensor": np.full(len(reports), sensor, dtype=object),
-        "row": reports["row"],
+        "row": reports.row,
         "track": track,
         "weight": np.where(track > 0, weight, np.nan),
-        "x": reports["plot"][:, 0],
-        "y": reports["plot"][:, 1],
+        "x": reports.plot[:, 0],
+        "y": reports.plot[:, 1],
         "status": np.array([status, "assigned"], dtype=object)[np.sign(track)],
     }

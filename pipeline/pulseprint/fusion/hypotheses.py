@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseprint.evidence.possibility import Trapezoid
 from pulseprint.files.arrays import FloatArray
-from pulseprint.files.sheets import heading_key
+from pulseprint.files.units import heading_key
 from pulseprint.fusion.attributes import Fluctuating, Labelled, Measured, attribute_of, respelled
 from pulseprint.fusion.library import UNKNOWN, ClassLibrary, TargetClass
 from pulseprint.fusion.reports.statements import (
@@ -18,6 +18,7 @@ from pulseprint.fusion.reports.statements import (
     parse_statement,
 )
 from pulseprint.fusion.reports.units import SPEED_NAMES, units_of
+from pulseprint.fusion.sparse import Sparse
 from pulseprint.tracking.settings import general_motion
 
 MISTAKEN = 0.1  # the share of an unlisted platform's captures that pass for a known emitter's
@@ -36,26 +37,37 @@ class Quantity:
     `prior` is the probability of each value before any report.
     """
 
-    model: Labelled | Measured | Fluctuating | None
+    model: Labelled | Measured | Fluctuating
     by_hypothesis: Callable[[FloatArray], FloatArray]
     prior: FloatArray
     read: Callable[[str], Statement]
 
 
 class Hypotheses:
-    """An unlisted member of each class, then a target of no known class, then each platform."""
+    """An unlisted member of each class, then a target of no known class, then pools of platforms.
+
+    Platforms of one class that carry equally many emitters are alike until one of their own is
+    heard. So they share a hypothesis, their pool, and a track needs a number for a single platform
+    only where it has heard something of it. `prior` is that of a whole pool.
+    """
 
     def __init__(self, library: ClassLibrary, unknown_prior: float) -> None:
         self.library = library
         classes = list(library.classes.values())
         self.platforms = [name for each in classes for name in each.platforms]
+        carried = [_carried(each) for each in classes]
+        kinds = [(at, len(fit)) for at, fits in enumerate(carried) for fit in fits[1:]]
+        pools = {kind: at for at, kind in enumerate(dict.fromkeys(kinds), len(classes) + 1)}
+        self.pool = np.array([pools[kind] for kind in kinds], dtype=int)  # of each platform
+        self.owner = np.array([*range(len(classes) + 1), *(owner for owner, _ in pools)])
+        self.is_pool = np.arange(len(self.owner)) > len(classes)
+        self.size = np.maximum(np.bincount(self.pool, minlength=len(self.owner)), 1)
+
         listed = np.array([len(each.platforms) for each in classes])
-        platform_class = np.repeat(np.arange(len(classes)), listed)
-        self.owner = np.concatenate([np.arange(len(classes) + 1), platform_class])
         known = library.priors * (1 - unknown_prior)
         unlisted = np.where(listed, [each.unlisted for each in classes], 1)
-        each_platform = (known * (1 - unlisted) / np.maximum(listed, 1))[platform_class]
-        self.prior = np.concatenate([known * unlisted, [unknown_prior], each_platform])
+        each_platform = (known * (1 - unlisted) / np.maximum(listed, 1))[self.owner[self.is_pool]]
+        self.prior = np.concatenate([known * unlisted, [unknown_prior], each_platform]) * self.size
         self.membership = np.eye(len(classes) + 1)[self.owner]
 
         class_categories = respelled([c.category or name for name, c in library.classes.items()])
@@ -66,11 +78,10 @@ class Hypotheses:
         self.motions = list(dict.fromkeys(motions))  # classes that move alike share an IMM
         self.motion_of = np.array([self.motions.index(motion) for motion in motions])
 
-        carried = [_carried(each) for each in classes]
-        fits = [fit[0] for fit in carried] + [()] + [fit for each in carried for fit in each[1:]]
+        fits = [each[0] for each in carried] + [fit for each in carried for fit in each[1:]]
         self.emitters = list(dict.fromkeys([*(e for f in fits for e in f), *library.emitters]))
         self.emitters = [name for name in self.emitters if name != UNKNOWN] + [UNKNOWN]
-        self.heard = np.array([self._heard(fit, at) for at, fit in enumerate(fits)])
+        self._describe_captures(carried, [count for _, count in pools])
 
         models = {name: attribute_of(library, name) for name in library.attribute_names}
         models["class"] = Labelled([{name: 1.0} for name in library.names])
@@ -80,9 +91,6 @@ class Hypotheses:
         ):
             models["emitter_count"] = counts
         self.quantities = {name: self._quantity(name, model) for name, model in models.items()}
-        if len(self.emitters) > 1:
-            read = partial(parse_statement, meaning=self._emitter_meaning())
-            self.quantities["emitter"] = Quantity(None, np.asarray, self.prior, read)
         self.speeds = {  # the attributes that the tracker measures, with their unit in m/s
             name: (model, SPEED_NAMES[heading_key(name)])
             for name, model in models.items()
@@ -95,28 +103,42 @@ class Hypotheses:
         tops = [(m.means + 3 * m.spreads).max() * unit for m, unit in self.speeds.values()]
         return float(max([*tops, 1.0])) if tops else USUAL_TOP_SPEED
 
-    def _heard(self, fit: tuple[str, ...], hypothesis: int) -> FloatArray:
-        """p(emitter | hypothesis): which emitter a capture of such a target is of."""
-        own = np.isin(self.emitters, fit) / max(len(fit), 1)
-        stranger = np.full(len(own), MISTAKEN / len(own))
+    @property
+    def longest_m(self) -> float | None:
+        """A length that few targets of any class exceed; None if a class states none."""
+        model = self.quantities["length"].model if "length" in self.quantities else None
+        if not isinstance(model, Measured) or not all(self.library.distributions("length")):
+            return None
+        return float((model.means + 3 * model.spreads).max())
+
+    def _describe_captures(self, carried: list[list[tuple[str, ...]]], counts: list[int]) -> None:
+        """p(emitter | hypothesis): which emitter a capture of such a target is of.
+
+        `heard` is (hypotheses, emitters), with what all of a pool's platforms carry. `own` adds
+        each one's other emitters, as (emitters, platforms).
+        """
+        index = {name: at for at, name in enumerate(self.emitters)}
+        stranger = np.full(len(index), MISTAKEN / len(index))
         stranger[-1] += 1 - MISTAKEN
-        classes = list(self.library.classes.values())
-        if not fit:
-            return stranger
-        if hypothesis < len(classes) and classes[hypothesis].platforms:
-            return (len(fit) * own + stranger) / (len(fit) + 1)  # and one of its own, like them
-        return (1 - UNEXPECTED) * own + UNEXPECTED * stranger
+        shared = np.zeros((len(carried) + 1, len(index)))
+        for at, fits in enumerate(carried):
+            shared[at, [index[name] for name in fits[0]]] = 1
+        shared = shared[self.owner]
+        count = np.append(shared[~self.is_pool].sum(axis=1), counts)[:, None]
+        self.heard = (1 - UNEXPECTED) * shared / np.maximum(count, 1) + UNEXPECTED * stranger
+        for at in np.flatnonzero(~self.is_pool):
+            if not count[at] or len(carried[at]) > 1:  # one emitter of its own, like its sisters
+                self.heard[at] = (shared[at] + stranger) / (count[at] + 1)
+        # Whether an emitter is usual for a target, apart from its platform's own.
+        usual = self.heard >= self.heard.max(axis=1, keepdims=True) / 2
+        self.usual = np.where(self.is_pool[:, None], shared > 0, usual)
 
-    def _emitter_meaning(self) -> Callable[[str], FloatArray]:
-        known = label_meaning(self.emitters, "emitter")
-
-        def meaning(term: str) -> FloatArray:
-            try:
-                return known(term)
-            except ValueError:  # sensors know more emitters than any library assigns
-                return known(UNKNOWN)
-
-        return meaning
+        own = [fit[len(fits[0]) :] for fits in carried for fit in fits[1:]]
+        platforms = np.repeat(np.arange(len(own)), [len(fit) for fit in own])
+        emitters = np.array([index[name] for fit in own for name in fit], dtype=int)
+        self.own = Sparse().plus(
+            emitters, platforms, (1 - UNEXPECTED) / count[self.pool[platforms], 0]
+        )
 
     def _quantity(self, name: str, model: Labelled | Measured | Fluctuating) -> Quantity:
         if isinstance(model, Labelled):

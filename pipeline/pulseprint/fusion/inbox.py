@@ -101,8 +101,8 @@ class PlotInbox(Inbox):
 
 
 def _timing(plots: Reports) -> FloatArray:
-    return np.column_stack([plots.time, plots["plot"], plots["bearing"]])
+    return np.column_stack([plots.time, plots.plot, plots.bearing])
 
 
 def _repeats(ordered: Reports) -> BoolArray:
-    return np.append(False, (np.diff(ordered.time) == 0) & (np.diff(ordered["digest"]) == 0))
+    return np.append(False, (np.diff(ordered.time) == 0) & (np.diff(ordered.digest) == 0))

@@ -11,6 +11,10 @@ from pulseprint.files.arrays import Array, FloatArray
 
 Block = dict[str, Array]  # some rows of a table, as columns
 
+BIASES = ("bearing_bias_deg", "range_bias_m", "clock_offset_s")
+ALERTS = {"time": float, "track": int, "kind": object, "probability": float, "detail": object}
+_OTHER_TABLES = {"alerts": ALERTS, "sensors": {"sensor": object} | dict.fromkeys(BIASES, float)}
+
 
 @dataclass
 class Results:
@@ -23,12 +27,13 @@ class Results:
     to_degrees: Callable[[FloatArray], FloatArray] | None = None
     blocks: dict[str, list[Block]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # such as the columns that nothing used
-    sensors: dict[str, tuple[float, float]] = field(default_factory=dict)  # where fixed ones are
     dated: bool = False  # whether times count from 1970, because the reports gave dates
+    paths: list[Block] = field(default_factory=list)  # the parts of `sensor_paths`
+    ships: pd.DataFrame | None = None  # what each reported id says of itself
 
     @cached_property
     def tracks(self) -> pd.DataFrame:
-        """A row for each confirmed track at each scan."""
+        """A row for each confirmed track at each time of output."""
         frame = self._table("tracks", ["time", "track"])
         # Two sensors' scans may end together, and the later one knows more.
         frame = frame.drop_duplicates(["time", "track"], keep="last", ignore_index=True)
@@ -39,7 +44,10 @@ class Results:
     @cached_property
     def declarations(self) -> pd.DataFrame:
         """A row for each track that has ended."""
-        return self._table("declarations", ["track"])
+        frame = self._table("declarations", ["track"])
+        if self.ships is not None and "reported_id" in frame:
+            frame = frame.join(self.ships.add_prefix("reported_"), on="reported_id")
+        return frame
 
     @cached_property
     def associations(self) -> pd.DataFrame:
@@ -48,8 +56,26 @@ class Results:
         frame["track"] = frame["track"].astype("Int64").where(frame["track"] > 0)
         return frame
 
+    @cached_property
+    def alerts(self) -> pd.DataFrame:
+        """A row each time that a track is found dark or contradicted."""
+        return self._table("alerts", ["time", "track"])
+
+    @cached_property
+    def sensors(self) -> pd.DataFrame:
+        """A row a sensor: the biases, noise and rates that were found."""
+        return self._table("sensors", [])
+
+    @cached_property
+    def sensor_paths(self) -> pd.DataFrame:
+        """Where the sensors were: `sensor, time, x, y`, in one row for a sensor that is fixed."""
+        parts = [pd.DataFrame(path) for path in self.paths]
+        return pd.concat(parts or [pd.DataFrame(columns=["sensor", "time", "x", "y"])])
+
     def _table(self, table: str, order: Iterable[str]) -> pd.DataFrame:
-        blocks = [self.empty[table], *self.blocks.get(table, [])]
+        blocks = self.blocks.get(table) or [
+            self.empty.get(table) or {n: np.empty(0, t) for n, t in _OTHER_TABLES[table].items()}
+        ]
         frame = pd.DataFrame(
             {name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}
         )
@@ -59,9 +85,14 @@ class Results:
 
 def for_writing(table: pd.DataFrame, dated: bool) -> pd.DataFrame:
     """A table without meaningless digits, and with `time_utc` if its times are `dated`."""
-    decimals = dict.fromkeys(table, 9) | dict.fromkeys(["x", "y", "vx", "vy"], 3)
-    table = table.round(decimals | dict.fromkeys(["time", "first_time"], 6))
-    if dated:
-        moments = (table["time"].to_numpy() * 1e3).round().astype("datetime64[ms]")
-        table["time_utc"] = np.datetime_as_string(moments, timezone="UTC")
+    decimals = dict.fromkeys(table, 9) | dict.fromkeys(["time", "first_time"], 6)
+    metres = ["x", "y", "vx", "vy", "var_x", "cov_xy", "var_y", "height"]
+    table = table.round(decimals | dict.fromkeys(metres, 3))
+    if dated and "time" in table:
+        table["time_utc"] = in_utc(table["time"].to_numpy())
     return table
+
+
+def in_utc(seconds: FloatArray) -> Array:
+    """Seconds from 1970 as ISO 8601 text."""
+    return np.datetime_as_string((seconds * 1e3).round().astype("datetime64[ms]"), timezone="UTC")

@@ -16,7 +16,11 @@ from pulseprint.tracking.settings import Share, TrackerSettings
 
 MOST_SENSORS = 256
 FARTHEST_M = 1e8
-GEOMETRY = ("range", "bearing_deg", "elevation_deg", "depression_deg", "x", "y", "lat", "lon")
+BEARINGS = ("bearing_deg", "relative_bearing_deg")
+SPEEDS, COURSES = ("sog_knots", "speed_knots", "speed"), ("cog_deg", "course_deg")
+GEOMETRY = ["range", *BEARINGS, "heading_deg", "elevation_deg", "depression_deg", "altitude"]
+GEOMETRY += ["x", "y", "lat", "lon", *SPEEDS, *COURSES, "range_rate"]
+CLAIMS = ("reported_id", "mmsi", "icao24")
 OWN_POSITION = ("sensor_x", "sensor_y", "sensor_lat", "sensor_lon", "sensor_height")
 SIGNALS = {  # the fusion paper's Table I, under what an emitter's description may call each pair
     "pri_s": ("pri_low_s", "pri_high_s"),
@@ -26,6 +30,8 @@ SIGNALS = {  # the fusion paper's Table I, under what an emitter's description m
 # Reports may hold these whether or not the classes make use of them.
 USUAL = ["amplitude", "amplitude_db", "speed", "shape", "length", "size", "emitter_count"]
 USUAL += ("class", "category", "emitter", *SIGNALS, *(c for two in SIGNALS.values() for c in two))
+
+ANY_TARGET: dict[str, Any] = {"target": {}}  # the classes of a scenario that states none
 
 Metres = Annotated[float, Field(ge=-FARTHEST_M, le=FARTHEST_M)]
 
@@ -100,10 +106,13 @@ class Sensor(Settings):
 class Scenario(Settings):
     """Everything but the reports. Build one with `load_scenario` or `scenario_from`."""
 
-    classes: ClassLibrary
+    classes: ClassLibrary = Field(default_factory=lambda: ClassLibrary.model_validate(ANY_TARGET))
     sensors: dict[str, Sensor] = Field(min_length=1, max_length=MOST_SENSORS)
     origin: Place | None = None  # the latitude and longitude of x = y = 0
     late_window_s: float = Field(default=10.0, ge=0)  # how long a live feed waits for late reports
+    output_step_s: float = Field(default=5.0, ge=1e-3, le=1e7)  # the most between rows of a track
+    register_path: Path | None = Field(default=None, alias="register")  # relative to the scenario
+    alert_at: Share = 0.5  # the probability from which an alert is raised
     rule: Literal["dempster", "yager", "pcr6"] = "dempster"  # combines sources in declarations
     declare_at: Share = 0.6  # the probability below which a class or category is undecided
     name_at: Share = 0.8  # and the same for an identity
@@ -124,7 +133,7 @@ class Scenario(Settings):
         if self.origin and self.origin.lat is None:
             raise ValueError("origin needs lat and lon")
         described = [name for signal in self.classes.emitters.values() for name in signal]
-        known = ["time", "position", *GEOMETRY, *OWN_POSITION, *USUAL]
+        known = ["time", "position", "velocity", *GEOMETRY, *OWN_POSITION, *CLAIMS, *USUAL]
         known += [*self.classes.attribute_names, *described]
         for name, sensor in self.sensors.items():
             for part, keys in (("noise", sensor.noise), ("columns", sensor.columns)):
@@ -153,7 +162,8 @@ def scenario_from(
         name: sensor.model_copy(update={"reports": sensor.reports and folder / sensor.reports})
         for name, sensor in scenario.sensors.items()
     }
-    return scenario.model_copy(update={"sensors": sensors})
+    register = scenario.register_path and folder / scenario.register_path
+    return scenario.model_copy(update={"sensors": sensors, "register_path": register})
 
 
 def load_scenario(path: str | PathLike[str]) -> Scenario:

@@ -1,158 +1,223 @@
-"""Where a report was made from, and the bearing or the plot that it gives."""
-
-from typing import Any
+"""Where a report was made from, and what it measured of its target's place and motion."""
 
 import numpy as np
 
-from pulseprint.files.arrays import FloatArray
+from pulseprint.files.arrays import Array, FloatArray
 from pulseprint.files.errors import InputError
+from pulseprint.files.units import heading_key
 from pulseprint.fusion.reports.columns import Columns
-from pulseprint.fusion.scenario import FARTHEST_M, Scenario, Sensor
-from pulseprint.tracking.conversion import (
+from pulseprint.fusion.reports.plane import (
     EARTH_RADIUS_M,
-    range_from_depression,
-    range_from_elevation,
-    unbiased_conversion,
+    Plane,
+    from_altitude,
+    from_depression,
+    from_elevation,
 )
+from pulseprint.fusion.reports.units import SPEED_NAMES
+from pulseprint.fusion.scenario import BEARINGS, COURSES, FARTHEST_M, SPEEDS, Sensor
 
-# For a sensor that states no noise. A bearing that comes with no range is usually the coarser.
-USUAL_NOISE = {"range": 30.0, "position": 30.0, "elevation_deg": 0.5, "depression_deg": 0.3}
-RADAR_BEARING_DEG, ESM_BEARING_DEG = 0.3, 2.0
+# Of what gives a target's height, where the sensor states none. The tracker learns all others.
+USUAL_NOISE = {"elevation_deg": 0.5, "depression_deg": 0.3, "altitude": 30.0}
 LEAST_NOISE = 1e-3  # metres or degrees; a noise of 0 would make a covariance singular
 METRES_A_DEGREE = np.pi * EARTH_RADIUS_M / 180
+AT_REST = 0.1  # m/s; so slow a target needs no course
+
+# How AIS says that it has no value (ITU-R M.1371-5, table 48)
+NO_LAT, NO_LON, NO_SPEED_KNOTS, NO_COURSE, NO_HEADING = 91, 181, 102.3, 360, 511
+NOT_AVAILABLE = "AIS's code for 'not available'"
+SWAPPED = "latitude and longitude may be swapped"
 
 
-class Plane:
-    """The plane that touches the Earth at `origin`, a latitude and longitude if one is known."""
-
-    def __init__(self, scenario: Scenario) -> None:
-        places = [sensor.position for sensor in scenario.sensors.values() if sensor.position]
-        self._in_metres = any(place.lat is None for place in places)
-        anchors = [scenario.origin] if scenario.origin or self._in_metres else places
-        self.origin: Any = next(((a.lat, a.lon) for a in anchors if a), None)
-
-    def to_metres(self, degrees: FloatArray, source: Any) -> FloatArray:
-        """Latitudes and longitudes (n, 2) as x and y. The first ones may set the origin."""
-        import pymap3d
-
-        if np.isnan(degrees).all():
-            return degrees
-        if self.origin is None:
-            if self._in_metres:
-                raise InputError(
-                    source,
-                    "gives latitude and longitude, while a sensor's position is in metres; "
-                    "add `origin: [lat, lon]` to the scenario to join the two",
-                )
-            self.origin = tuple(np.nanmedian(degrees, axis=0).round(1))
-        return np.column_stack(pymap3d.geodetic2enu(*degrees.T, 0, *self.origin, 0)[:2])
-
-    def to_degrees(self, metres: FloatArray) -> FloatArray:
-        """The inverse of `to_metres`."""
-        import pymap3d
-
-        drop = (metres**2).sum(axis=1) / (2 * EARTH_RADIUS_M)
-        return np.column_stack(pymap3d.enu2geodetic(*metres.T, -drop, *self.origin, 0)[:2])
-
-    def north(self, metres: FloatArray) -> FloatArray | float:
-        """The bearing in the plane, in radians, of true north at each place."""
-        if self.origin is None:
-            return 0.0
-        colatitude_m = EARTH_RADIUS_M / np.tan(np.radians(self.origin[0] or 1e-9))
-        return -np.arctan(metres[:, 0] / (colatitude_m - metres[:, 1]))
-
-    def place_of(self, sensor: Sensor, source: Any) -> FloatArray:
-        """The x and y of a sensor's stated position."""
-        place = sensor.position
-        if place is None:
-            return np.zeros(2)
-        if place.lat is None:
-            return np.array([place.x, place.y])
-        return self.to_metres(np.array([[place.lat, place.lon]]), source)[0]
-
-
-def read_geometry(columns: Columns, plane: Plane) -> dict[str, FloatArray]:
-    """`origin`, `bearing` and its `bearing_noise` in radians, `plot` and its covariance `noise`.
-
-    The bearing and the plot are NaN in a report that gives none.
-    """
-    sensor, count = columns.sensor, len(columns.table)
-    moving = _positions(columns, plane, "sensor_")
-    if moving is None:
-        origin = np.tile(plane.place_of(sensor, columns.table.path), (count, 1))
+def read_geometry(columns: Columns, plane: Plane) -> dict[str, Array]:
+    """The fields of `Reports` from `sensor_position` to `range_rate_noise`."""
+    sensor, count = columns.sensor, len(columns)
+    azimuth, heading = _azimuth(columns)
+    height = columns.numbers("sensor_height", FARTHEST_M)
+    height = np.where(np.isnan(height), sensor.position.height if sensor.position else 0, height)
+    height -= sensor.surface_height
+    place = read_positions(columns, plane, "sensor_")
+    if place is None:
+        place = np.full((count, 2), plane.place_of(sensor, columns.table.path))
     else:
-        origin = moving
         own = "sensor_x" if "sensor_x" in columns else "sensor_lat"
-        lost = np.isnan(origin[:, 0]) & ~np.isnan(columns.numbers("bearing_deg"))
+        lost = np.isnan(columns.numbers(own)) & ~np.isnan(azimuth)
         columns.refuse(lost, own, "gives no value, and a bearing needs one")
-    bearing = np.radians(columns.numbers("bearing_deg", 720)) + plane.north(origin)
-    distance, distance_noise = _horizontal_range(columns)
-    ranged = ~np.isnan(distance)
-    columns.refuse(ranged & np.isnan(bearing), "bearing_deg", "gives no value for the range")
+        azimuth = np.where(np.isnan(place[:, 0]), np.nan, azimuth)
 
-    plot, noise = np.full((count, 2), np.nan), np.full((count, 2, 2), np.nan)
-    if ranged.any():
-        usual = RADAR_BEARING_DEG if "range" in columns else ESM_BEARING_DEG
-        across = np.radians(_noise(sensor, "bearing_deg", usual))
-        offset, noise = unbiased_conversion(distance, bearing, distance_noise, across)
-        plot = origin + offset
-        noise += LEAST_NOISE**2 * np.eye(2)
-    if (stated := _positions(columns, plane, "")) is not None:
-        direct = ~np.isnan(stated[:, 0]) & ~ranged
-        if "bearing_deg" in sensor.noise and not sensor.noise.keys() & {"position", "x", "lat"}:
+    found = _distance(columns, plane, height)
+    ranged = ~np.isnan(found["range"] + azimuth)
+    bearing, found["range"] = azimuth, np.where(ranged, found["range"], np.nan)
+    if plane.origin and not np.isnan(azimuth).all():
+        step = plane.offset(place, azimuth, np.where(found["range"] > 1, found["range"], 1))
+        bearing = np.arctan2(*step.T)
+        found["range"] = np.where(found["range"] > 1, np.hypot(*step.T), found["range"])
+
+    position = read_positions(columns, plane, "")
+    if position is None:
+        position = np.full((count, 2), np.nan)
+    else:
+        position[ranged] = np.nan
+        placed = ~np.isnan(position[:, 0])
+        name = columns.first(*BEARINGS)
+        if (
+            name
+            and sensor.noise.keys() & {*BEARINGS}
+            and np.isnan(_position_noise(sensor, plane)[0])
+        ):
             cause = (
                 "comes with a position that may be the target's or the sensor's; state "
                 "noise.position for a target's, or map the columns to sensor_x and sensor_y"
             )
-            columns.refuse(direct & ~np.isnan(bearing), "bearing_deg", cause)
-        plot[direct] = stated[direct]
-        noise[direct] = np.diag(_position_noise(sensor, plane) ** 2)
-    across = np.full(count, np.radians(_noise(sensor, "bearing_deg", ESM_BEARING_DEG)))
-    sight = {"origin": origin, "bearing": bearing, "bearing_noise": across}
-    return sight | {"plot": plot, "noise": noise}
+            columns.refuse(placed & ~np.isnan(bearing), name, cause)
+        bearing = np.where(placed, np.nan, bearing)
+    across = np.radians(np.fmax(*(_noise(sensor, name) for name in BEARINGS)))
+    if "heading_deg" in sensor.noise:
+        across = np.hypot(across, np.radians(sensor.noise["heading_deg"]))
+    return found | {
+        "sensor_position": place,
+        "sensor_height": height,
+        "position": position,
+        "position_noise": np.full((count, 2), _position_noise(sensor, plane)),
+        "bearing": bearing,
+        "bearing_noise": np.full(count, across),
+        "heading": heading,
+        **_velocity(columns, plane, position),
+        "range_rate": columns.numbers("range_rate", FARTHEST_M),
+        "range_rate_noise": np.full(count, _noise(sensor, "range_rate")),
+    }
 
 
-def _noise(sensor: Sensor, name: str, usual: float | None = None) -> float:
-    return max(sensor.noise.get(name, usual or USUAL_NOISE[name]), LEAST_NOISE)
-
-
-def _position_noise(sensor: Sensor, plane: Plane) -> FloatArray:
-    """East and north, in metres. Noise that is stated for `lat` and `lon` is in degrees."""
-    stated = sensor.noise
-    if "lat" in stated and "lon" in stated and plane.origin:
-        narrowing = np.cos(np.radians(plane.origin[0]))
-        degrees = np.array([stated["lon"] * narrowing, stated["lat"]])
-        return np.maximum(METRES_A_DEGREE * degrees, LEAST_NOISE)
-    return np.array([_noise(sensor, axis, _noise(sensor, "position")) for axis in "xy"])
-
-
-def _positions(columns: Columns, plane: Plane, prefix: str) -> FloatArray | None:
+def read_positions(columns: Columns, plane: Plane, prefix: str) -> FloatArray | None:
     """The x and y that the rows give in metres, or else in degrees; None with no such columns."""
-    metres = columns.pair(f"{prefix}x", f"{prefix}y", (FARTHEST_M, FARTHEST_M))
+    metres = columns.pair(f"{prefix}x", f"{prefix}y", FARTHEST_M)
     if metres is not None:
         return metres
-    degrees = columns.pair(f"{prefix}lat", f"{prefix}lon", (90, 360))
-    return None if degrees is None else plane.to_metres(degrees, columns.table.path)
+    degrees = columns.pair(f"{prefix}lat", f"{prefix}lon")
+    if degrees is None:
+        return None
+    what, source = f"{prefix.replace('_', ' ')}position", columns.table.path
+    coded = (degrees[:, 0] == NO_LAT) | (degrees[:, 1] == NO_LON)
+    degrees = columns.without(degrees, coded, what, f"91 and 181 are {NOT_AVAILABLE}")
+    columns.refuse(np.abs(degrees[:, 0]) > 90, f"{prefix}lat", f"is beyond ±90; {SWAPPED}")
+    columns.refuse(np.abs(degrees[:, 1]) > 360, f"{prefix}lon", "is beyond the limit of ±360")
+    metres = plane.to_metres(degrees, source)
+    hidden = np.isnan(metres[:, 0]) & ~np.isnan(degrees[:, 0])
+    if len(metres) > 1 and hidden.any() and np.isnan(metres).all():
+        cause = "lies on the far side of the Earth from the scenario's origin"
+        raise InputError(source, f"{cause}; {SWAPPED}")
+    return columns.without(metres, hidden, what, "it is on the far side of the Earth")
 
 
-def _horizontal_range(columns: Columns) -> tuple[FloatArray, FloatArray]:
-    """From a range, with or without elevation, or else from a depression angle; and its noise."""
+def _noise(sensor: Sensor, name: str) -> float:
+    stated = sensor.noise.get(name, USUAL_NOISE.get(name))
+    return np.nan if stated is None else max(stated, LEAST_NOISE)
+
+
+def _position_noise(sensor: Sensor, plane: Plane) -> list[float]:
+    """East and north, in metres. Noise that is stated for `lat` and `lon` is in degrees."""
+    stated = sensor.noise
+    east, north = (stated.get(axis, stated.get("position")) for axis in "xy")
+    if "lat" in stated and plane.origin:
+        north = east = METRES_A_DEGREE * stated["lat"]
+        if "lon" in stated:
+            east = METRES_A_DEGREE * stated["lon"] * np.cos(np.radians(plane.origin[0]))
+    given = [max(each, LEAST_NOISE) for each in (east, north) if each is not None] or [np.nan]
+    return [given[0], given[-1]]
+
+
+def _azimuth(columns: Columns) -> tuple[FloatArray, FloatArray]:
+    """Bearings from true north, and the heading where one was taken from the bow, in radians."""
+    azimuth, heading = columns.numbers("bearing_deg", 720), columns.absent
+    if "relative_bearing_deg" in columns:
+        relative = columns.numbers("relative_bearing_deg", 720)
+        heading = columns.numbers("heading_deg", 720)
+        from_bow = np.isnan(azimuth) & ~np.isnan(relative)
+        columns.refuse(
+            from_bow & np.isnan(heading), "heading_deg", "gives no value for the bearing"
+        )
+        coded = from_bow & (heading == NO_HEADING)
+        heading = columns.without(heading, coded, "bearing", f"a heading of 511 is {NOT_AVAILABLE}")
+        heading = np.where(from_bow, heading, np.nan)
+        given = ~np.isnan(azimuth) | from_bow
+        azimuth = np.where(from_bow, heading + relative, azimuth)
+    else:
+        given = ~np.isnan(azimuth)
+    if "range" in columns:
+        unpointed = ~np.isnan(columns.numbers("range")) & ~given
+        name = columns.first(*BEARINGS) or "bearing_deg"
+        columns.refuse(unpointed, name, "gives no value for the range")
+    return np.radians(azimuth), np.radians(heading)
+
+
+def _distance(columns: Columns, plane: Plane, height: FloatArray) -> dict[str, Array]:
+    """The range, made level wherever the report shows how high its target is."""
     sensor = columns.sensor
-    distance = columns.numbers("range", FARTHEST_M)
-    columns.refuse(distance < 0, "range", "is negative")
-    noise = np.full(len(distance), _noise(sensor, "range"))
-    if "elevation_deg" in columns:
-        angle = np.radians(columns.numbers("elevation_deg", 90))
-        angle_noise = np.radians(_noise(sensor, "elevation_deg"))
-        level = range_from_elevation(distance, angle, _noise(sensor, "range"), angle_noise)
-        distance, noise = np.where(np.isnan(angle), (distance, noise), level)
-    if "depression_deg" in columns:
-        angle = np.radians(columns.numbers("depression_deg", 90))
-        height = columns.numbers("sensor_height", FARTHEST_M)
-        height = np.nan_to_num(height, nan=sensor.position.height if sensor.position else 0)
-        height = height - sensor.surface_height
+    measured = columns.numbers("range", FARTHEST_M)
+    columns.refuse(measured < 0, "range", "is negative")
+    altitude = columns.numbers("altitude", FARTHEST_M) - sensor.surface_height
+    depression = np.radians(columns.numbers("depression_deg", 90))
+    level, reduction = columns.absent, np.zeros(len(columns))
+    noise = np.full(len(columns), _noise(sensor, "range"))
+    if "altitude" in columns:
+        level = from_altitude(measured, altitude, height, plane.curvature)
+        nearer = altitude + np.sign(height - altitude) * _noise(sensor, "altitude")
+        reduction = np.abs(from_altitude(measured, nearer, height, plane.curvature) - level)
+    for name, sign in (("elevation_deg", 1), ("depression_deg", -1)):
+        if name in columns:
+            angle = sign * np.radians(columns.numbers(name, 90))
+            seen = from_elevation(measured, angle, height, plane.curvature)
+            error = np.abs(measured * np.sin(angle)) * np.radians(_noise(sensor, name))
+            use = np.isnan(level) & ~np.isnan(seen[0])
+            level, altitude, reduction = np.where(use, (*seen, error), (level, altitude, reduction))
+    if (use := np.isnan(measured) & ~np.isnan(depression)).any():
         cause = "needs the sensor above the surface; give sensor_height, or a height in `position`"
-        columns.refuse(~np.isnan(angle) & (height <= 0), "depression_deg", cause)
-        seen = range_from_depression(height, angle, np.radians(_noise(sensor, "depression_deg")))
-        distance, noise = np.where(np.isnan(distance), seen, (distance, noise))
-    return distance, noise
+        columns.refuse(use & (height <= 0), "depression_deg", cause)
+        met, slope = from_depression(height, depression)
+        error = slope * np.radians(_noise(sensor, "depression_deg"))
+        level, reduction = np.where(use, (met, error), (level, reduction))
+        altitude, noise = np.where(use, 0, (altitude, noise))
+    unknown = np.isnan(level)
+    return {
+        "range": np.where(unknown, measured, level),
+        "range_noise": noise,
+        "slant": unknown & ~np.isnan(measured),
+        "reduction_noise": np.where(unknown, 0, reduction),
+        "depression": depression,
+        "altitude": altitude,
+    }
+
+
+def velocity_columns(columns: Columns) -> tuple[str, str] | None:
+    """The names of the speed and the course, if the table gives both beside a position."""
+    course = columns.first(*COURSES)
+    speed = course and columns.first("x", "lat") and columns.first(*SPEEDS)
+    return (speed, course) if speed and course else None
+
+
+def read_speed(columns: Columns, name: str) -> FloatArray:
+    """A column of speeds, in the unit of its name."""
+    speed = columns.numbers(name)
+    coded = np.isclose(speed, NO_SPEED_KNOTS) & (name == "sog_knots")
+    return columns.without(speed, coded, "speed", f"102.3 knots is {NOT_AVAILABLE}")
+
+
+def _velocity(columns: Columns, plane: Plane, position: FloatArray) -> dict[str, Array]:
+    if not (names := velocity_columns(columns)):
+        return {"velocity": np.full_like(position, np.nan), "velocity_noise": columns.absent}
+    unit = SPEED_NAMES[heading_key(names[0])]
+    speed = read_speed(columns, names[0]) * unit
+    columns.refuse(speed < 0, names[0], "is negative")
+    course = columns.numbers(names[1], 720)
+    if names[1] == "cog_deg" or "mmsi" in columns:
+        course = columns.without(course, course == NO_COURSE, "course", f"360 is {NOT_AVAILABLE}")
+    if (np.abs(course) > 180).any():  # some archives of AIS let a course overflow its 12 bits
+        course = columns.without(course, course < 0, "course", "it is negative, among 0 to 360")
+    resting = np.isnan(course) & (speed < AT_REST)
+    speed, course = np.where(resting, 0, (speed, course))
+    stated = columns.sensor
+    along = np.fmax(_noise(stated, "velocity"), unit * _noise(stated, names[0]))
+    velocity = plane.offset(position, np.radians(course), speed, curved=False)
+    return {
+        "velocity": np.where(np.isnan(position), np.nan, velocity),
+        "velocity_noise": np.maximum(along, speed * np.radians(stated.noise.get(names[1], 0))),
+    }

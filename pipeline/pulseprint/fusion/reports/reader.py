@@ -1,88 +1,144 @@
 """Turns a sensor's table into reports, or into a message that names the row at fault."""
 
+import math
 import re
 import zlib
 
 import numpy as np
 import pandas as pd
 
-from pulseprint.evidence.bayes import relative
-from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.files.cells import MISSING, CellError, parse_numbers
-from pulseprint.files.errors import InputError
-from pulseprint.files.sheets import heading_key
-from pulseprint.files.tables import Table
+from pulseprint.files.errors import InputError, caution
 from pulseprint.fusion.attributes import Measured
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT, Reports, Said
 from pulseprint.fusion.reports.columns import Columns, heading_of
-from pulseprint.fusion.reports.geometry import Plane, read_geometry
+from pulseprint.fusion.reports.emitters import (
+    IDENTIFICATION,
+    EmitterReader,
+    is_identification,
+    json_cell,
+    named_emitters,
+)
+from pulseprint.fusion.reports.geometry import read_geometry, read_speed, velocity_columns
+from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.reports.statements import parse_reading
 from pulseprint.fusion.reports.units import units_of
-from pulseprint.fusion.scenario import GEOMETRY, OWN_POSITION, SIGNALS, Sensor
+from pulseprint.fusion.reports.values import ColumnsLike, Values
+from pulseprint.fusion.scenario import BEARINGS, CLAIMS, GEOMETRY, OWN_POSITION, SPEEDS, Sensor
 
-LIKELIHOOD = "likelihood_"
-BESIDE_LIKELIHOODS = ["path", "emitter", "probability", "amplitude_db"]  # as `identify` writes
-BESIDE_LIKELIHOODS += [column for ends in SIGNALS.values() for column in ends]
 LATEST_TIME_S = 1e11
+DAY_S = 86_400
 
 _BARE_END = re.compile(r"\d(?=\s*[:|])|\A[^:]*\d\Z")
 
 
 class ReportReader:
-    """Reads whatever the tracker and the classes can use, and nothing else."""
+    """Reads whatever the tracker and the classes can use, and nothing else.
+
+    `renamed` gathers what `discover`'s rows say an emitter's former names now stand for.
+    """
 
     def __init__(self, hypotheses: Hypotheses, plane: Plane) -> None:
         self._hypotheses = hypotheses
         self._plane = plane
-        described = [hypotheses.library.emitters.get(name, {}) for name in hypotheses.emitters[:-1]]
-        parameters = dict.fromkeys(name for signal in described for name in signal)
-        self._signals = {p: Measured([signal.get(p) for signal in described]) for p in parameters}
+        self._clock_span: tuple[float, float] | None = None  # of the last times of day
+        self.emitters = EmitterReader(hypotheses)
+        self.renamed: dict[str, str] = {}
 
-    def headings(self, sensor: Sensor) -> tuple[list[str], list[str]]:
-        """The headings that the scenario names, which a file must have, and all usable ones."""
-        usable = [*GEOMETRY, *OWN_POSITION, *self._hypotheses.quantities]
-        noisy = [name for name in sensor.noise if name not in ("x", "y")]  # those may be lat, lon
-        needed = ["time", *(name for name in [*noisy, *sensor.columns] if name in usable)]
-        return [heading_of(sensor, name) for name in dict.fromkeys(needed)], usable
+    def headings(self, sensor: Sensor) -> list[str]:
+        """The headings that a sensor's table may have, by which they are found under a title."""
+        usable = ["time", *GEOMETRY, *OWN_POSITION, *CLAIMS, "emitter"]
+        usable += self._hypotheses.quantities
+        return [heading_of(sensor, name) for name in usable]
 
-    def read(self, table: Table, sensor: Sensor) -> Reports:
+    def labels(self) -> dict[str, list[str]]:
+        """The labels that the classes know for each attribute; none for one that is a number."""
+        quantities = self._hypotheses.quantities
+        return {name: getattr(each.model, "labels", []) for name, each in quantities.items()}
+
+    def require(self, columns: Columns) -> None:
+        """Refuse a whole table that lacks a quantity which the scenario names for its sensor."""
+        sensor, usable = columns.sensor, {*GEOMETRY, *OWN_POSITION, *self._hypotheses.quantities}
+        noisy = {*sensor.noise} - {"x", "y"}  # those may be lat and lon
+        for alike in (BEARINGS, SPEEDS):
+            noisy -= {*alike} if columns.first(*alike) else set()
+        for name in sorted(noisy & usable | sensor.columns.keys() & {*usable, *CLAIMS, "emitter"}):
+            columns.heading(name)
+
+    def read_values(
+        self, name: str, values: ColumnsLike, first_row: int, sensor: Sensor
+    ) -> Reports:
+        """The reports in columns of values. What a file would draw a note for is a warning."""
+        columns = Columns(Values(name, values, first_row), sensor)
+        reports = self.read(columns)
+        if unused := columns.table.unused:
+            caution(name, f"nothing uses {', '.join(unused)}")
+        for note in columns.notes:
+            caution(name, re.sub(r" in row [^:]*", "", note))  # so that it is shown once
+        return reports
+
+    def read(self, columns: Columns) -> Reports:
         """The table's reports, in its order."""
-        columns = Columns(table, sensor)
-        clock = heading_of(sensor, "time")
         heard = columns.numbers("pulses") != 0  # `identify` lists empty recordings too
-        time = table.times(clock)
-        table.refuse(heard & np.isnan(time), clock, "gives no time, and one is needed")
-        if columns.factor("time") != 1 and not table.is_dated(clock):
-            time = time * columns.factor("time")
-        table.refuse(
-            np.abs(time) > LATEST_TIME_S, clock, "is too large; state its unit in `columns`"
-        )
-        found: dict[str, Array] = {"time": time, **read_geometry(columns, self._plane)}
+        found = read_geometry(columns, self._plane)
+        found["reported_id"] = _claims(columns)
+        found["emitter_name"], found["emitter_probability"] = named_emitters(columns)
+        found["emitter"] = _codes(found["emitter_name"])
 
         said: dict[Said, Array] = {}
+        kinematic = velocity_columns(columns) or ()  # the tracker tells the classes that speed
         for name, quantity in self._hypotheses.quantities.items():
-            if name == "emitter":
-                said |= self._emitters(columns)
-            elif name in columns and hasattr(quantity.model, "log_likelihood"):
+            if name not in columns or name in ("emitter", *kinematic):
+                continue
+            if hasattr(quantity.model, "log_likelihood"):
                 said |= self._numbers(columns, name)
-            elif name in columns:
+            else:
                 said[name, STATEMENT] = self._statements(columns, name, columns.text(name))
-        reports = Reports({**found, "row": table.rows, "digest": _digest(found, said)}, said)
+        if (likelihoods := self.emitters.likelihoods(columns)) is not None:
+            said["emitter", EMITTERS] = likelihoods
+        if is_identification(columns):
+            self._read_identification(columns, found["emitter_name"])
+        time, digest = self._times(columns, heard), _digest(found, said)
+        reports = Reports(time=time, row=columns.table.rows, digest=digest, said=said, **found)
         return reports if heard.all() else reports.take(heard)
 
-    def unenrolled(self, table: Table) -> list[str]:
-        """The library's emitters that a table of identifications has no likelihood for."""
-        emitters = self._hypotheses.emitters[:-1]
-        headings, found = _likelihood_headings(table, emitters)
-        return [name for name, at in zip(emitters, found, strict=True) if headings and not at]
+    def _times(self, columns: Columns, heard: BoolArray) -> FloatArray:
+        table, heading = columns.table, columns.heading("time")
+        time = table.times(heading)
+        columns.refuse(heard & np.isnan(time), "time", "gives no time, and one is needed")
+        if heard.any() and table.is_clock(heading):
+            # Tables that begin on either side of midnight are set on the nearest days.
+            first, last = time[heard].min(), time[heard].max()
+            start, end = self._clock_span or (first, last)
+            shift = DAY_S * round((max(start - last, 0) + min(end - first, 0)) / DAY_S)
+            self._clock_span = first + shift, last + shift
+            return time + shift
+        if columns.factor("time") != 1 and not table.is_dated(heading):
+            time = time * columns.factor("time")
+        too_large = np.abs(time) > LATEST_TIME_S
+        columns.refuse(too_large, "time", "is too large; state its unit in `columns`")
+        return time
+
+    def _read_identification(self, columns: Columns, emitters: Array) -> None:
+        """What else `identify` and `discover` tell: former names, and whether to trust them."""
+        text = {name: columns.text(name) for name in IDENTIFICATION if name in columns}
+        if any("validated" in reason for reason in set(text.get("reason", ()))):
+            columns.notes.append("Its emitter library is not validated, so names may be wrong")
+        for name, cell in dict.fromkeys(zip(emitters, text.get("formerly", ()), strict=False)):
+            try:
+                if name and cell:
+                    self.renamed |= dict.fromkeys(map(str, json_cell(cell, list)), name)
+            except ValueError as error:
+                columns.refuse(text["formerly"] == cell, "formerly", f"cannot be used: {error}")
 
     def _numbers(self, columns: Columns, name: str) -> dict[Said, Array]:
         """A numeric column, some cells of which may hold words, intervals or their own noise."""
         measured = isinstance(self._hypotheses.quantities[name].model, Measured)
         noise = columns.sensor.noise.get(name, np.nan if measured else 0.0)  # NaN: to be learnt
         try:
-            values = columns.numbers(name)
+            values = read_speed(columns, name) if name in SPEEDS else columns.numbers(name)
         except InputError:
             codes, cells = pd.factorize(columns.text(name))
         else:
@@ -114,7 +170,7 @@ class ReportReader:
         statements = np.full(len(cells), None)
         quantity = self._hypotheses.quantities[name]
         labels = getattr(quantity.model, "labels", ())
-        unit = columns.sensor.columns[name].unit if name in columns.sensor.columns else None
+        unit = columns.unit(name)
         for at, cell in enumerate(cells):
             if cell.casefold() not in MISSING or cell in labels:
                 try:
@@ -123,87 +179,52 @@ class ReportReader:
                     columns.refuse(codes == at, name, f"cannot be used: {error}")
         return statements[codes]
 
-    def _emitters(self, columns: Columns) -> dict[Said, Array]:
-        """The likelihood of each emitter, from identifications and signal parameters together."""
-        named = self._identified(columns)
-        if named is None and "emitter" in columns:
-            silent = np.full(len(self._hypotheses.emitters), np.nan)
-            statements = self._statements(columns, "emitter", columns.text("emitter"))
-            rows = [silent if each is None else each.likelihood for each in statements]
-            named = np.reshape(rows, (-1, len(silent)))
-        parts = [] if named is None else [np.log(named + 1e-300)]
-        for parameter, model in self._signals.items():
-            if ends := [n for n in (parameter, *SIGNALS.get(parameter, ())) if n in columns]:
-                # A low and a high end measure one setting, so together they count once.
-                parts += [_signal_scores(columns, model, n, parameter) / len(ends) for n in ends]
-        if not parts:
-            return {}
-        gaps = np.isnan(parts).all(axis=0)
-        return {("emitter", EMITTERS): np.where(gaps, np.nan, relative(np.nansum(parts, axis=0)))}
 
-    def _identified(self, columns: Columns) -> FloatArray | None:
-        """The `likelihood_<emitter>` columns, in the order of the library's emitters.
-
-        An emitter that the sensor does not know would be unknown to it, and one that the library
-        does not know is unknown here. With no column for `unknown`, that is as likely as any.
-        """
-        table, emitters = columns.table, self._hypotheses.emitters
-        headings, names = _likelihood_headings(table, emitters)
-        if not headings:
-            return None
-        for name in BESIDE_LIKELIHOODS:
-            if name in table:
-                table.text(name)  # so that they are not listed as unused
-        given = {heading: table.numbers(heading) for heading in headings}
-        for heading, values in given.items():
-            table.refuse(values < 0, heading, "is negative")
-        stranger = given[names[-1]] if names[-1] else np.mean(list(given.values()), axis=0)
-        others = [values for name, values in given.items() if name not in names]
-        known = [given[name] if name else stranger for name in names[:-1]]
-        result = np.nan_to_num(np.column_stack([*known, np.fmax.reduce([stranger, *others])]))
-        return np.where(result.any(axis=1, keepdims=True), result, np.nan)
-
-
-def _likelihood_headings(table: Table, emitters: list[str]) -> tuple[list[str], list[str | None]]:
-    """All the table's likelihood headings, and the one for each of `emitters` if it has one."""
-    given = {
-        heading[len(LIKELIHOOD) :]: heading
-        for heading in table.headings
-        if heading.casefold().replace(" ", "_").startswith(LIKELIHOOD)
-    }
-    loose = {heading_key(name): given[name] for name in given.keys() - emitters}
-    return list(given.values()), [given.get(e) or loose.get(heading_key(e)) for e in emitters]
-
-
-def _with_unit(cell: str, unit: str | None) -> str:
+def _with_unit(cell: str, unit: str) -> str:
     """The cell with its column's unit after each term that ends in a bare number."""
-    return _BARE_END.sub(rf"\g<0> {unit.casefold()}", cell) if unit else cell
+    return _BARE_END.sub(rf"\g<0> {unit}", cell) if unit else cell
 
 
-def _signal_scores(columns: Columns, model: Measured, name: str, parameter: str) -> FloatArray:
-    """ln p(one signal parameter | emitter) as (n, emitters), with NaN for a gap."""
-    values = columns.numbers(name)
-    stated = columns.sensor.noise
-    noise = stated.get(name, stated.get(parameter, model.usual_spread))
-    blocks = np.array_split(values, 1 + len(values) // 4096)
-    return np.concatenate(
-        [model.class_log_likelihood(model.log_likelihood(b, noise)) for b in blocks]
-    )
+def _claims(columns: Columns) -> Array:
+    """The identity that each report claims. An MMSI of 0 is AIS's way of claiming none."""
+    claims = np.full(len(columns), "", dtype=object)
+    for name in (name for name in CLAIMS if name in columns):
+        codes, cells = pd.factorize(columns.text(name))
+        tidy = [
+            re.sub(r"(?<=\d)\.0+\Z", "", c) if c.casefold() not in MISSING else "" for c in cells
+        ]
+        if name == "icao24":
+            tidy = [cell.lower() for cell in tidy]
+        if name == "mmsi":
+            tidy = [cell if cell.strip("0") else "" for cell in tidy]
+        rounded = np.array([bool(re.fullmatch(r"\d[.,]?\d*[eE]\+\d+", c)) for c in tidy], bool)
+        columns.refuse(rounded[codes], name, "has lost its digits; format the column as text")
+        claims = np.where(claims == "", np.array(tidy, dtype=object)[codes], claims)
+    return claims
+
+
+def _codes(names: Array) -> IntArray:
+    """A number for each name, the same in every run; -1 for an empty one."""
+    return np.array([zlib.crc32(name.encode()) if name else -1 for name in names], dtype=int)
 
 
 def _digest(found: dict[str, Array], said: dict[Said, Array]) -> Array:
     """A hash of all that each row says, to which gaps add nothing."""
-    digest = np.zeros(len(found["time"]), dtype=np.uint64)
-    parts = {(name, ""): found[name] for name in ("bearing", "plot", "origin")} | said
+    columns: list[Array] = []
+    salts: list[int] = []
+    measured = ("range", "bearing", "position", "velocity", "sensor_position", "emitter")
+    parts = {(name, ""): found[name] for name in measured} | said
+    parts["reported_id", ""] = _codes(found["reported_id"])
     for (name, form), values in parts.items():
         if form == STATEMENT:
             codes = [np.nan if v is None else zlib.crc32(v.likelihood.tobytes()) for v in values]
             values = np.array(codes, dtype=float)
-        values = values[:, None] if values.ndim == 1 else values
+        values = values.reshape(len(values), math.prod(values.shape[1:]))
         values = values[:, :1] if form == READING else values
-        salts = zlib.crc32(name.encode()) + np.arange(values.shape[1], dtype=np.uint64)
-        # Single precision hides the last digits, which differ between spellings of one number.
-        bits = values.astype(np.float32).view(np.uint32).astype(np.uint64)
-        mixed = (bits + (salts << np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        digest += ((mixed ^ (mixed >> np.uint64(29))) * ~np.isnan(values)).sum(axis=1)
-    return digest
+        columns.append(values)
+        salts += range(salt := zlib.crc32(name.encode()), salt + values.shape[1])
+    table = np.concatenate(columns, axis=1)
+    # Single precision hides the last digits, which differ between spellings of one number.
+    bits = table.astype(np.float32).view(np.uint32).astype(np.uint64)
+    mixed = (bits + (np.array(salts, np.uint64) << np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return ((mixed ^ (mixed >> np.uint64(29))) * ~np.isnan(table)).sum(axis=1)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pulseprint.fusion.habits import Scatter
+from pulseprint.fusion.channels import Scatter
 
 
 def test_scatter_is_that_within_tracks_and_not_between_them():
