@@ -144,16 +144,19 @@ def _draw_intervals(axes: Axes, tables: Tables, rows: IntArray) -> None:
 def _draw_mean_pulses(
     axes: Axes, tables: Tables, rows: IntArray, library: EmitterLibrary | None
 ) -> None:
-    axes.set(xlabel="From the leading edge (µs)", ylabel="Mean amplitude")
-    for row in rows.tolist():
-        if not len(cuts := tables.examples[row]):
-            continue
+    """Pulses of very different lengths are each drawn against their own width."""
+    widths_s = {r: _width_s(tables.examples[r]) for r in rows.tolist() if len(tables.examples[r])}
+    scaled = max(widths_s.values(), default=0) > 4 * min(widths_s.values(), default=0)
+    unit = "widths" if scaled else "µs"
+    axes.set(xlabel=f"From the leading edge ({unit})", ylabel="Mean amplitude")
+    for row, width_s in widths_s.items():
         label = short(tables.rows["emitter"][row]) if library else f"train {row}"
-        if library and (nearest := _nearest(library, tables, row, _width_s(cuts))):
-            axes.plot(*_mean_pulse(nearest[1]), "--", color=INK, linewidth=0.7, zorder=3)
+        unit_s = width_s if scaled else 1e-6
+        if library and (nearest := _nearest(library, tables, row, width_s)):
+            axes.plot(*_mean_pulse(nearest[1], unit_s), "--", color=INK, linewidth=0.7, zorder=3)
             axes.set_title("Dashed: the library's nearest")
-            label += f" (nearest {short(nearest[0])})" * (short(nearest[0]) != label)
-        axes.plot(*_mean_pulse(cuts), color=_colour(row), label=label)
+            label += f"\n(nearest {short(nearest[0])})" * (short(nearest[0]) != label)
+        axes.plot(*_mean_pulse(tables.examples[row], unit_s), color=_colour(row), label=label)
     if axes.lines:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
 
@@ -177,8 +180,8 @@ def _width_s(cuts: Pulses) -> float:
     return float(np.median(measured.fall_s - measured.rise_s))
 
 
-def _mean_pulse(cuts: Pulses) -> tuple[FloatArray, FloatArray]:
-    """Microseconds from the leading edge, and the mean envelope with its top at 1."""
+def _mean_pulse(cuts: Pulses, unit_s: float) -> tuple[FloatArray, FloatArray]:
+    """Time from the leading edge, and the mean envelope with its top at 1."""
     measured, width_s = measure(cuts), _width_s(cuts)
     margin_s = max(0.15 * width_s, 6 / cuts.sample_rate_hz)
     time_s = np.linspace(-margin_s, width_s + margin_s, 400)
@@ -192,4 +195,4 @@ def _mean_pulse(cuts: Pulses) -> tuple[FloatArray, FloatArray]:
         for at in alike.tolist()
     ]
     mean = np.mean(envelopes, axis=0)
-    return time_s * 1e6, mean / max(np.median(mean[(time_s > 0) & (time_s < width_s)]), 1e-30)
+    return time_s / unit_s, mean / max(np.median(mean[(time_s > 0) & (time_s < width_s)]), 1e-30)

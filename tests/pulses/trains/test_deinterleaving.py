@@ -99,6 +99,11 @@ def test_a_turning_antenna_is_one_source_though_its_main_lobe_clips(seed):
     assert (row["pri_low_s"], row["pri_high_s"]) == pytest.approx((0.95 * MS, 1.05 * MS), rel=0.01)
 
 
+def test_a_keyed_transmitter_is_one_source_though_most_of_its_bits_are_alike():
+    bits = np.random.default_rng(2).random(80) < 0.2
+    assert_sources(sent(np.cumsum(np.where(bits, 4.41 * MS, 2.44 * MS)), 0.5 * MS))
+
+
 def test_modes_that_take_turns_are_not_concurrent():
     modes = sent(clock(MS, count=9)), sent(clock(0.4 * MS, count=9, first_s=12 * MS), 3 * US)
     assert not assert_sources(*modes).concurrent(0, 1)

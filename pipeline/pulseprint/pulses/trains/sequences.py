@@ -45,5 +45,10 @@ def periodic_sequence(arrivals: Arrivals) -> BoolArray | None:
         whole = np.sum(np.all(beats, axis=0))  # chance seldom gives five in a row
         if members.sum() < LEAST_SEQUENCE or whole < 0.25 * members.sum():
             continue
-        return members if np.sum(~members) >= LEAST_SEQUENCE else None
+        # Two clocks meet at any spacing. A keyed transmitter leaves its beat by a few fixed steps.
+        handovers = arrivals.spans()[members[:-1] != members[1:]]
+        handovers = handovers[np.isfinite(handovers)]
+        fixed = recurrences(handovers, tolerance) >= max(1, 0.1 * len(handovers))
+        apart = np.sum(~members) >= LEAST_SEQUENCE and fixed.sum() < 0.7 * len(fixed)
+        return members if apart else None
     return None
