@@ -55,7 +55,9 @@ def test_two_radars_of_one_model_are_two_sources(timing, seed):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("count", [20, 300])
-@pytest.mark.parametrize("hops", ["random", "anywhere", "cyclic", "batches", "half heard"])
+@pytest.mark.parametrize(
+    "hops", ["random", "anywhere", "cyclic", "batches", "half heard", "jittered, half heard"]
+)
 def test_a_hopper_is_one_source(hops, count, seed):
     rng = np.random.default_rng(seed)
     channels = {
@@ -64,10 +66,12 @@ def test_a_hopper_is_one_source(hops, count, seed):
         "batches": np.arange(count) // 5 % 8,
     }.get(hops, rng.integers(8, size=count))
     times = (
-        jittered(MS, 0.1, count, seed) if hops in ("random", "anywhere") else clock(MS, count=count)
+        jittered(MS, 0.1, count, seed)
+        if hops not in ("cyclic", "batches", "half heard")
+        else clock(MS, count=count)
     )
     hopper = sent(times, carrier_hz=4 * MHZ * channels)
-    hopper = hopper[channels < 5] if hops == "half heard" else hopper
+    hopper = hopper[channels < 5] if "heard" in hops else hopper
     assert_sources(hopper, seed=seed)
     assert_sources(hopper, sent(clock(0.77 * MS, count=count), 3 * US, 9 * MHZ), seed=seed)
 

@@ -3,16 +3,16 @@
 import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.pulses.trains.arrivals import Arrivals, rank, recurrences
-from pulseprint.pulses.trains.intervals import HOLE, spans_a_hole
+from pulseprint.pulses.trains.arrivals import CONSTANT, Arrivals, rank, recurrences
+from pulseprint.pulses.trains.intervals import HOLE, MOST_MISSED, spans_a_hole
 
 COMPARED_PULSES = 2000  # of each set: more add nothing to these tests
 
 
 def is_regular(arrivals: Arrivals) -> bool:
-    """Whether no interval is far below the usual one, as happens where two trains cross."""
+    """Whether no interval is far below the usual one, as some are where two trains cross."""
     intervals = arrivals.intervals()
-    return len(intervals) < 4 or rank(intervals, 0.1) > 0.4 * rank(intervals, 0.5)
+    return len(intervals) < 4 or rank(intervals, 0.01) > 0.5 * rank(intervals, 0.3)
 
 
 def is_unbroken(arrivals: Arrivals) -> bool:
@@ -21,13 +21,19 @@ def is_unbroken(arrivals: Arrivals) -> bool:
     return len(intervals) >= 4 and rank(intervals, 0.8) < HOLE * rank(intervals, 0.05)
 
 
-def is_one_hopper(arrivals: Arrivals) -> bool:
-    """Whether the pulses of several carriers make one even train, or lie on one even grid."""
+def is_one_hopper(arrivals: Arrivals, carriers: int) -> bool:
+    """Whether the pulses of several carriers never cross.
+
+    Two radars of one model may not cross for a long while, so two carriers must also make an
+    unbroken train, or lie on one grid.
+    """
     intervals = arrivals.intervals()
-    if len(intervals) < 7:
+    if len(intervals) < 7 or not is_regular(arrivals):
         return False
+    if carriers > 2 or is_unbroken(arrivals):
+        return True
     on_grid = np.mean(recurrences(intervals, arrivals.tolerance_s) > 0.05 * len(intervals)) > 0.8
-    return is_unbroken(arrivals) or bool(on_grid and not is_drifting(intervals, arrivals))
+    return bool(on_grid) and not is_drifting(intervals, arrivals)
 
 
 def is_drifting(intervals: FloatArray, arrivals: Arrivals) -> bool:
@@ -62,18 +68,23 @@ def continues(arrivals: Arrivals, train: IntArray, others: IntArray) -> bool:
 
     So do the clipped and the faint pulses of a turning antenna, and a mode's next carrier.
     """
-    own = arrivals.take(train[:COMPARED_PULSES]).intervals()
+    own = arrivals.take(train[:COMPARED_PULSES])
     both, is_own = _together(arrivals, train, others)
-    spans = both.spans()
+    intervals, spans = own.intervals(), both.spans()
     handovers = spans[(is_own[:-1] != is_own[1:]) & np.isfinite(spans)]
-    if len(own) < 3 or not len(handovers):
+    if len(intervals) < 3 or not len(handovers):
         return False
-    own = own[~spans_a_hole(own)]
-    low_s, high_s = rank(own, 0.02), rank(own, 0.98)
-    slack_s = both.tolerance_s + 0.25 * (high_s - low_s)
-    on_beat = (handovers > low_s - slack_s) & (handovers < high_s + slack_s)
-    too_soon = spans[~(is_own[:-1] & is_own[1:])] < low_s - slack_s
-    return bool(too_soon.mean() <= 0.1 and on_beat.mean() >= 0.4)
+    intervals = intervals[~spans_a_hole(intervals)]
+    low_s, high_s = rank(intervals, 0.02), rank(intervals, 0.98)
+    if high_s > 3 * low_s:  # no beat to keep
+        return False
+    slack_s = max(own.tolerance_s, arrivals.take(others).tolerance_s) + 0.25 * (high_s - low_s)
+    low_s, high_s = low_s - slack_s, high_s + slack_s
+    most = MOST_MISSED if high_s - low_s < 2 * CONSTANT * low_s else 1  # beats that can be counted
+    beats = np.clip(np.round(handovers / high_s), 1, most)
+    on_beat = (handovers > beats * low_s) & (handovers < beats * high_s)
+    too_soon = spans[~(is_own[:-1] & is_own[1:])] < low_s
+    return bool(too_soon.mean() <= 0.1 and on_beat.mean() >= 0.3)
 
 
 def are_concurrent(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:

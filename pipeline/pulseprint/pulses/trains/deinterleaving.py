@@ -6,6 +6,7 @@ Whether two sources that take turns are one emitter is for the fingerprint.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from pulseprint.pulses.trains.echoes import find_echoes
 from pulseprint.pulses.trains.sequences import periodic_sequence
 
 MOST_TRAINS = 64
-SAME_WIDTH = 0.2  # octaves
+SAME_WIDTH = (0.2, 0.05, 0.0125)  # octaves: ever closer, in case two hoppers are nearly alike
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,7 @@ def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[I
             side = own.division(WIDTH, FREQUENCY, SWEEP)
             if side is None and not clocks.is_regular(arrivals.take(members)):
                 side = own.division(AMPLITUDE)
-            if side is None:
-                side = periodic_sequence(arrivals.take(members))
+                side = periodic_sequence(arrivals.take(members)) if side is None else side
         if side is None:
             cores.append(members[~own.outlying()])
         else:
@@ -126,9 +126,11 @@ def _join(cores: list[IntArray], arrivals: Arrivals, features: Features) -> IntA
 
     # A hopper's carriers: trains of one width, each full of holes.
     broken = np.array([not clocks.is_unbroken(arrivals.take(members)) for members in cores])
-    for at in np.flatnonzero(broken):
-        family = broken & (octaves(centres, centres[at]) < SAME_WIDTH)
-        if family.sum() > 1 and clocks.is_one_hopper(arrivals.take(pulses_of(family))):
+    for within, at in product(SAME_WIDTH, np.flatnonzero(broken)):
+        family = broken & broken[at] & (octaves(centres, centres[at]) < within)
+        if family.sum() > 1 and clocks.is_one_hopper(
+            arrivals.take(pulses_of(family)), family.sum()
+        ):
             clock[family], broken[family] = at, False
 
     # Pieces of one train are put together first, since only whole trains show a frame.

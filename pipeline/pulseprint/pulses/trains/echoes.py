@@ -34,28 +34,29 @@ def find_echoes(arrivals: Arrivals, features: Features) -> BoolArray:
         return echo
     delay_s, interval_s = time_s[late] - time_s[source[late]], interval_s[source[late]]
 
-    # Clutter, or a moving beam: any delay, but too many of them close behind.
-    close = delay_s < CLOSE * interval_s
-    if _surprising(np.array(close.sum()), np.array(len(late) * CLOSE / EARLY), CHANCE):
-        echo[late[close]] = True
-
     # One reflector: more equal delays than evenly spread ones would give.
     tolerance_s = SIGMAS * np.hypot(error_s[late], error_s[source[late]])
     expected = 2 * tolerance_s * np.sum(1 / (EARLY * interval_s))
     piled = _surprising(recurrences(delay_s, tolerance_s), expected, CHANCE / len(late))
     if len(known_s := np.sort(delay_s[piled])):
-        for late, first in _repeats(arrivals, features.values):
-            delay_s = time_s[late] - time_s[first]
-            tolerance_s = SIGMAS * np.hypot(error_s[late], error_s[first])
-            at = np.minimum(np.searchsorted(known_s, delay_s - tolerance_s), len(known_s) - 1)
-            echo[late] |= np.abs(known_s[at] - delay_s) <= tolerance_s
+        for second, first in _repeats(arrivals, features.values):
+            behind_s = time_s[second] - time_s[first]
+            tolerance_s = SIGMAS * np.hypot(error_s[second], error_s[first])
+            at = np.minimum(np.searchsorted(known_s, behind_s - tolerance_s), len(known_s) - 1)
+            echo[second] |= np.abs(known_s[at] - behind_s) <= tolerance_s
+
+    # Clutter, or a moving beam: any delay, but too many of the rest close behind.
+    rest = ~echo[late]
+    close = rest & (delay_s < CLOSE * interval_s)
+    if close.any() and _surprising(np.array(close.sum()), rest.sum() * CLOSE / EARLY, CHANCE):
+        echo[late[close]] = True
     return echo
 
 
 def _repeats(arrivals: Arrivals, values: FloatArray) -> Iterator[tuple[IntArray, IntArray]]:
     """Pulses, and the stronger ones like them that they follow, ever further behind."""
     strength, octave = values[:, AMPLITUDE].copy(), np.log2(values[:, WIDTH])
-    carrier, reach = values[:, FREQUENCY].copy(), band_hz(values) / 2
+    carrier, reach = values[:, FREQUENCY].copy(), band_hz(values) / 3
     for lag in range(1, NEIGHBOURS + 1):
         alike = strength[:-lag] >= strength[lag:] + LOSS_DB
         if alike.any():
