@@ -37,7 +37,7 @@ class Features:
         return cls(np.column_stack(values), np.column_stack(errors))
 
     def take(self, which: IntArray) -> "Features":
-        return Features(self.values[which], self.errors[which])
+        return Features(self.values.take(which, axis=0), self.errors.take(which, axis=0))
 
     def division(self, *axes: int) -> BoolArray | None:
         """One side of the deepest valley along any of `axes`, if there is one."""
@@ -56,7 +56,8 @@ class Features:
         return outlying & ~outlying.all()
 
     def centre(self) -> FloatArray:
-        return np.median(self.values, axis=0)
+        step = len(self.values) // 2000 + 1
+        return np.median(self.values[::step], axis=0)
 
 
 def band_hz(values: FloatArray) -> FloatArray:

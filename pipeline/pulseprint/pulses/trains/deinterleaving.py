@@ -20,6 +20,7 @@ from pulseprint.pulses.trains.clustering import (
     SWEEP,
     WIDTH,
     Features,
+    band_hz,
     detuning,
     octaves,
 )
@@ -128,9 +129,12 @@ def _join(cores: list[IntArray], arrivals: Arrivals, features: Features) -> IntA
     broken = np.array([not clocks.is_unbroken(arrivals.take(members)) for members in cores])
     for within, at in product(SAME_WIDTH, np.flatnonzero(broken)):
         family = broken & broken[at] & (octaves(centres, centres[at]) < within)
-        if family.sum() > 1 and clocks.is_one_hopper(
-            arrivals.take(pulses_of(family)), family.sum()
-        ):
+        if family.sum() < 2:
+            continue
+        members = pulses_of(family)
+        steps_hz = np.diff(np.sort(features.values[members, FREQUENCY]))
+        carriers = max(family.sum(), 1 + np.sum(steps_hz > band_hz(centres[at]) / 2))
+        if clocks.is_one_hopper(arrivals.take(members), int(carriers)):
             clock[family], broken[family] = at, False
 
     # Pieces of one train are put together first, since only whole trains show a frame.

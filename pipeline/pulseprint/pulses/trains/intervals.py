@@ -40,7 +40,8 @@ class Intervals:
 
 def measure_intervals(pulses: Descriptors) -> Intervals:
     """`pulses` are one emitter's, without echoes. A frame of several widths is timed by one."""
-    pulses = pulses.take(np.lexsort((pulses.toa_s, pulses.channel)))
+    if np.any(np.diff(pulses.toa_s) < 0):
+        pulses = pulses.take(np.lexsort((pulses.toa_s, pulses.channel)))
     arrivals = Arrivals.of(pulses).take(_one_of_each_frame(pulses.width_s))
     intervals = arrivals.intervals()
     if not len(intervals):

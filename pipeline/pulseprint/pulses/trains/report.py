@@ -18,15 +18,12 @@ def signal_report(pulses: Descriptors, trains: Trains, members: BoolArray) -> di
 
     Ranges cover all its sources. The kind and mean of the interval are those of the largest.
     """
-    typical = members & trains.typical
-    own = pulses.take(typical)
-    sources = [
-        pulses.take(typical & (trains.source == n)) for n in np.unique(trains.source[typical])
-    ]
-    timings = [measure_intervals(source) for source in sources]
-    main = timings[0]
-    heard = sources[0].take(sources[0].channel == sources[0].channel[0])
-    kinds, counts = np.unique(own.kind, return_counts=True)
+    typical = np.flatnonzero(members & trains.typical)
+    own, source = pulses.take(typical), trains.source[typical]
+    sources = [own.take(source == n) for n in np.unique(source)] if np.ptp(source) else [own]
+    timings = [measure_intervals(each) for each in sources]
+    main, first = timings[0], sources[0].channel == sources[0].channel[0]
+    scan_s = scan_period_s(sources[0].time_s[first], sources[0].amplitude_db[first])
     return {
         "pulses": int(np.sum(members & ~trains.echo)),
         "pri_low_s": _rounded(np.fmin.reduce([timing.low_s for timing in timings]), 7),
@@ -36,12 +33,12 @@ def signal_report(pulses: Descriptors, trains: Trains, members: BoolArray) -> di
         "width_low_s": _rounded(rank(own.width_s, 0.01), 7),
         "width_high_s": _rounded(rank(own.width_s, 0.99), 7),
         "amplitude_db": _rounded(rank(own.amplitude_db, 0.5), 4),
-        "kind": str(kinds[counts.argmax()]),
+        "kind": "burst" if np.mean(own.kind == "burst") > 0.5 else "pulse",
         "pri_kind": main.kind,
         "pri_mean_s": _rounded(main.mean_s, 12),
         "pri_error_s": _rounded(main.error_s, 2),
         "pri_levels_s": " ".join(f"{level:.7g}" for level in main.levels_s),
-        "scan_period_s": _rounded(scan_period_s(heard.time_s, heard.amplitude_db), 5),
+        "scan_period_s": _rounded(scan_s, 5),
         "echoes": int(np.sum(members & trains.echo)),
         "clipped": int(np.sum(members & ~trains.echo & pulses.clipped)),
     }
