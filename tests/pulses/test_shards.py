@@ -1,3 +1,5 @@
+from dataclasses import fields, replace
+
 import h5py
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from pulseprint.files.errors import InputError
 from pulseprint.files.store import read_arrays, write_arrays
 from pulseprint.pulses import shards
-from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.batch import Labels, Measurement, Pulses
 
 CUTS = [np.arange(length) * (1 + 1j) for length in (300, 1, 500, 2)]
 PART = Pulses.from_cuts(CUTS, 2e6, np.array([0, 0, 1, 2])), Labels.of(["é", "=1+1", "é", "../x"])
@@ -58,3 +60,12 @@ def test_models_keep_scalars_and_text_and_refuse_objects(tmp_path):
     with pytest.raises(TypeError, match="'net' must be an array of numbers or text"):
         write_arrays(tmp_path / "other.h5", {"net": object()})
     assert [file.name for file in tmp_path.iterdir()] == ["model.h5"]
+
+
+def test_a_measurement_comes_back(tmp_path):
+    measurement = Measurement(*(np.array([n, np.inf]) for n in range(len(fields(Measurement)))))
+    measurement = replace(measurement, modulation=np.array(["none", "lfm_up"]))
+    pulses = Pulses(np.ones(4, "c8"), np.array([0, 1, 4]), 1.0, np.arange(2), None, measurement)
+    labels = Labels(*(np.zeros(2) for _ in fields(Labels)))
+    write_shard(tmp_path / "a.h5", {"known": (pulses, labels)})
+    np.testing.assert_equal(vars(load_shard(tmp_path / "a.h5")[0].measurement), vars(measurement))

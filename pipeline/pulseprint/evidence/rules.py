@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from pulseprint.evidence.bayes import TotalConflictError
 from pulseprint.evidence.masses import MassFunction
 from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.files.compiling import njit
 
 MOST_FOCAL_SETS = 1 << 22  # that one step of a combination could give
 MOST_PCR6_CELLS = 1 << 26  # ways to pick a focal set from each source, times hypotheses
@@ -89,7 +89,7 @@ def _check_frame(first: MassFunction, other: MassFunction) -> None:
         raise ValueError("mass functions on different frames cannot be combined")
 
 
-@numba.njit(cache=True)
+@njit(cache=True)
 def _intersect(
     bits: Array, masses: FloatArray, other_bits: Array, other_masses: FloatArray, hypotheses: int
 ) -> tuple[Array, FloatArray, float]:
@@ -127,7 +127,7 @@ def _intersect(
     return sets[:count].copy(), sums[:count] / agreed, clashed / (agreed + clashed)
 
 
-@numba.njit(cache=True, inline="always")
+@njit(cache=True, inline="always")
 def _same_rows(sets: Array, one: int, other: int) -> bool:
     difference = np.uint64(0)
     for word in range(sets.shape[1]):

@@ -2,10 +2,13 @@
 
 import multiprocessing
 import os
+import signal
 import sys
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import AbstractContextManager
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -25,6 +28,7 @@ Advance = Callable[[float], None]
 WORTH_FORKING_BYTES = 32 << 20
 FIXED_COST_BYTES = 1 << 20  # opening a recording and measuring its noise
 MOST_WORKERS = 8
+KILLED = "was not finished: a worker was killed, perhaps for lack of memory; try --workers 1"
 
 _inherited: Any = None
 
@@ -48,7 +52,13 @@ def for_each(
     context = multiprocessing.get_context("fork")
     pool = ProcessPoolExecutor(min(workers, len(entries)), context, _inherit, (work,))
     try:
-        for result, size in zip(pool.map(_attempt_inherited, entries), sizes, strict=True):
+        pending: deque[Future[Any]] = deque()
+        with suppress(BrokenExecutor):
+            pending.extend(pool.submit(_attempt_inherited, entry) for entry in entries)
+        for entry, size in zip(entries, sizes, strict=True):
+            result = InputError(entry.name, KILLED)
+            with suppress(BrokenExecutor):
+                result = pending.popleft().result() if pending else result
             tell(size / total)
             yield result
     finally:
@@ -94,6 +104,14 @@ def _cores() -> int:
 def _inherit(work: Any) -> None:
     global _inherited
     _inherited = work
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent speaks for all
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _attempt_inherited(entry: Entry) -> Any:

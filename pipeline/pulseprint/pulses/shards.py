@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pulseprint.files.store import read_arrays, write_arrays
-from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.batch import Labels, Measurement, Pulses
 
 Part = Literal["known", "test"]
 """`known` holds the training and validation pulses."""
@@ -18,13 +18,19 @@ Shard = Mapping[Part, tuple[Pulses, Labels]]
 
 
 def write_shard(path: Path, shard: Shard, provenance: Any = None) -> None:
-    """Each part is a group, with one contiguous array for each field of `Pulses` and `Labels`."""
+    """Each part is a group, with one contiguous array for each field of `Pulses` and `Labels`.
+
+    The pulses' `measurement`, if they carry one, is a group within it.
+    """
     arrays = {
         f"{part}/{name}": value
         for part, (pulses, labels) in shard.items()
         for name, value in (vars(pulses) | vars(labels)).items()
         if value is not None
     }
+    for part in shard:
+        if (measurement := arrays.pop(f"{part}/measurement", None)) is not None:
+            arrays |= {f"{part}/measurement/{k}": v for k, v in measurement.columns().items()}
     write_arrays(path, arrays, provenance)
 
 
@@ -34,12 +40,15 @@ def load_shard(path: str | Path, part: Part = "known") -> tuple[Pulses, Labels]:
         raise ValueError(f"part must be one of {PARTS}, not {part!r}")
     stored = read_arrays(Path(path), lambda name: name.startswith(f"{part}/"))
     arrays = {name.partition("/")[2]: array for name, array in stored.items()}
+    measured = [arrays.get(f"measurement/{field.name}") for field in fields(Measurement)]
+    columns = [column for column in measured if column is not None]
     pulses = Pulses(
         arrays["samples"],
         arrays["offsets"],
         float(arrays["sample_rate_hz"]),
         arrays["recording"],
         arrays.get("features"),
+        Measurement(*columns) if len(columns) == len(measured) else None,
     )
     return pulses, Labels(*(arrays[field.name] for field in fields(Labels)))
 
