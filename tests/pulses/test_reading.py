@@ -202,8 +202,6 @@ NAN = np.where(np.arange(6000)[:, None] == 1234, np.float32(np.nan), PARTS).toby
         ({"data": NAN, "header": {"datatype": "rf32_le"}}, "sample 2,468 is NaN"),
         ({"data": b""}, "no samples"),
         ({"data": PARTS.tobytes()[:-3]}, "truncated"),
-        ({"annotations": [{"sample_start": 5990, "sample_count": 20}]}, "truncated"),
-        ({"captures": [{"sample_start": 0}, {"sample_start": 7000}]}, "truncated"),
         ({"captures": [{"sample_start": 0, "datetime": "noon"}]}, "ISO 8601"),
         ({"header": {"sample_rate": None}}, "no sample rate"),
         ({"header": {"sample_rate": "fast"}}, "not a finite number"),

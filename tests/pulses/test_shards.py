@@ -8,6 +8,7 @@ from pulseprint.files.errors import InputError
 from pulseprint.files.store import read_arrays, write_arrays
 from pulseprint.pulses import shards
 from pulseprint.pulses.batch import Labels, Measurement, Pulses
+from pulseprint.pulses.shards import load_shard, write_shard
 
 CUTS = [np.arange(length) * (1 + 1j) for length in (300, 1, 500, 2)]
 PART = Pulses.from_cuts(CUTS, 2e6, np.array([0, 0, 1, 2])), Labels.of(["é", "=1+1", "é", "../x"])

@@ -96,7 +96,7 @@ class Recording:
         if self.stored(0, 1).shape[2] == 2:
             return as_complex(self.stored(start, stop)[:, channel])
         first, last = max(start - HILBERT_REACH, 0), min(stop + HILBERT_REACH, len(self))
-        real = _scaled(self.stored(first, last)[:, channel, 0])
+        real = scaled(self.stored(first, last)[:, channel, 0])
         missing = (first - start + HILBERT_REACH, stop + HILBERT_REACH - last)
         return _analytic(np.pad(real, missing, mode="symmetric"))
 
@@ -110,18 +110,19 @@ def as_parts(samples: Array) -> Array:
 
 def as_complex(pairs: Array) -> ComplexArray:
     """I and Q as stored, (samples, 2), as complex64 with integers scaled to ±1."""
-    return _scaled(pairs).view(np.complex64)[:, 0]
+    return scaled(pairs).view(np.complex64)[:, 0]
 
 
-def _scaled(stored: Array) -> Array:
+def scaled(stored: Array) -> Array:
+    """Numbers as float32, with integers scaled to ±1."""
     if stored.dtype.kind == "f":
         with np.errstate(over="ignore", invalid="ignore"):  # the detector refuses infinities
             return np.ascontiguousarray(stored, dtype=np.float32)
-    scaled = stored.astype(np.float32, order="C")
-    scaled *= 2.0 ** (1 - 8 * stored.itemsize)
+    values = stored.astype(np.float32, order="C")
+    values *= 2.0 ** (1 - 8 * stored.itemsize)
     if stored.dtype.kind == "u":
-        scaled -= 1
-    return scaled
+        values -= 1
+    return values
 
 
 def _analytic(padded: Array) -> ComplexArray:

@@ -1,6 +1,8 @@
 """Interleaved samples at a known place in a file."""
 
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +51,25 @@ class Layout:
             np.asarray(np.memmap(self.path, self.dtype, "r", offset, shape)), None, "A"
         )
 
-    def recording(self, size: int, sample_rate_hz: float = np.nan) -> Recording:
+    def scattered(
+        self, starts: Sequence[int], offsets: Sequence[int]
+    ) -> Callable[[int, int], Array]:
+        """A `read` for samples in pieces, which begin with samples `starts` at bytes `offsets`."""
+
+        def read(start: int, stop: int) -> Array:
+            first, pieces = bisect_right(starts, start) - 1, []
+            for at in range(first, max(bisect_left(starts, stop), first + 1)):
+                end = min(stop, starts[at + 1]) if at + 1 < len(starts) else stop
+                piece = replace(self, offset=offsets[at] - starts[at] * self.sample_bytes)
+                pieces.append(piece.read(max(start, starts[at]), end))
+                if len(pieces) > 1:
+                    pieces[-1] = pieces[-1].copy()  # each map holds the file open
+            return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, dtype=self.dtype)
+
+        return read
+
+    def recording(self, size: int) -> Recording:
         """All of the next `size` bytes as one capture."""
         captures = (Capture(0, self.count(size, self.path)),)
         channels = tuple(range(self.channels))
-        return Recording(str(self.path), self.read, captures, sample_rate_hz, channels)
+        return Recording(str(self.path), self.read, captures, channels=channels)

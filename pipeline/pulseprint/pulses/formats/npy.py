@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.errors import InputError
-from pulseprint.pulses.formats.matrix import from_matrix
+from pulseprint.pulses.formats.matrix import from_matrix, with_parts
 from pulseprint.pulses.recording import Recording
 
 
@@ -20,4 +20,4 @@ def load(path: Path, resources: ExitStack) -> Recording:
         except (ValueError, SyntaxError, TokenError, OverflowError) as error:
             raise InputError(path, f"is truncated, or no array of numbers: {error}") from error
 
-    return from_matrix(path, mapped().shape, lambda index: np.array(mapped()[index]))
+    return from_matrix(path, mapped().shape, lambda index: with_parts(np.array(mapped()[index])))

@@ -19,8 +19,9 @@ RAW_ENDINGS = {
 }
 
 RAW_READER = "pulseprint.pulses.formats.raw"
+SIGMF_READER = "pulseprint.pulses.formats.sigmf"
 READERS = {
-    **dict.fromkeys(SIGMF_PAIR + SIGMF_ARCHIVES, "pulseprint.pulses.formats.sigmf"),
+    **dict.fromkeys(SIGMF_PAIR + SIGMF_ARCHIVES, SIGMF_READER),
     **dict.fromkeys(RAW_ENDINGS, RAW_READER),
     ".npy": "pulseprint.pulses.formats.npy",
     ".mat": "pulseprint.pulses.formats.mat",

@@ -7,26 +7,24 @@ loads the whole file, and misplaces samples that follow `core:header_bytes`.
 import hashlib
 import math
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sigmf.sigmffile import dtype_info
 
-from pulseprint.files.arrays import Array
-from pulseprint.files.errors import InputError
-from pulseprint.files.reading import MIB, quoted
+from pulseprint.files.errors import InputError, caution
+from pulseprint.files.reading import MIB, iso_seconds, quoted
 from pulseprint.pulses.formats.binary import MOST_CHANNELS, Layout
 from pulseprint.pulses.formats.sigmf_files import Dataset, locate
 from pulseprint.pulses.recording import Annotation, Capture, Recording
 
 DATATYPE = re.compile(r"[cr](f64|f32|[iu]32|[iu]16|[iu]8)(_[lb]e)?")
+FINEST_TIME_S = 2e-6  # stamps are read to the microsecond
 Segment = dict[str, Any]
 
 
@@ -34,39 +32,25 @@ def load(path: Path, resources: ExitStack) -> Recording:
     dataset = locate(path, resources)
     header = dataset.metadata["global"]
     layout = _layout(path, dataset)
-    segments = _objects(path, dataset, "captures") or [{}]
-    origin = index_origin(path, dataset)
-    starts = [_count(path, segment, "sample_start", origin) - origin for segment in segments]
-    if starts != sorted(starts):
-        raise InputError(path, "its captures are not in order of core:sample_start")
-    skipped = list(accumulate(_count(path, segment, "header_bytes") for segment in segments))
-    length = layout.count(dataset.size - skipped[-1] - _count(path, header, "trailing_bytes"), path)
-    if starts[-1] > length:
-        raise _truncated(path, length, f"a capture starts at {starts[-1]:,}")
-    starts[0] = 0
-    stops = [*starts[1:], length]
-
-    def stored(start: int, stop: int) -> Array:
-        pieces = [
-            replace(layout, offset=layout.offset + skipped[at]).read(
-                max(start, starts[at]), min(stop, stops[at])
-            )
-            for at in range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
-        ]
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-
     rate = _number(path, header, "sample_rate")
     if rate is not None and rate <= 0:
         raise InputError(path, f"core:sample_rate {rate:g} is not positive")
-    captures = _captures(path, segments, starts, stops, rate or math.nan)
+    origin = index_origin(path, dataset)
+    size = dataset.size - _count(path, header, "trailing_bytes")
+    segments, starts, skipped = _segments(path, dataset, origin, size, layout)
+    length = layout.count(size - skipped[-1], path)
+    places = zip(starts, skipped, strict=True)
+    offsets = [layout.offset + skip + start * layout.sample_bytes for start, skip in places]
+    captures = _captures(path, segments, starts, length, rate or math.nan)
+    marks = _objects(path, dataset, "annotations")
     return Recording(
         str(path),
-        stored,
+        layout.scattered(starts, offsets),
         captures,
         rate or math.nan,
         tuple(range(layout.channels)),
         dated=any(capture.time_s is not None for capture in captures),
-        annotations=_annotations(path, _objects(path, dataset, "annotations"), origin, captures),
+        annotations=_annotations(path, marks, origin, captures, rate or math.inf),
         verify=partial(_verify, path, dataset) if header.get("core:sha512") else None,
     )
 
@@ -93,14 +77,42 @@ def _layout(path: Path, dataset: Dataset) -> Layout:
     return Layout(dataset.path, info["component_dtype"], channels, parts, dataset.offset)
 
 
+def _segments(
+    path: Path, dataset: Dataset, origin: int, size: int, layout: Layout
+) -> tuple[list[Segment], list[int], list[int]]:
+    """The segments that hold samples, with their first samples and the header bytes before them.
+
+    The specification has those past the end ignored. Samples before the first get one of their own.
+    """
+    segments = _objects(path, dataset, "captures") or [{}]
+    starts = [_count(path, segment, "sample_start", origin) - origin for segment in segments]
+    if starts != sorted(starts):
+        raise InputError(path, "its captures are not in order of core:sample_start")
+    if starts[0]:
+        segments = [{"core:frequency": segments[0].get("core:frequency")}, *segments]
+        starts = [0, *starts]
+    skipped = list(accumulate(_count(path, segment, "header_bytes") for segment in segments))
+    places = zip(starts, skipped, strict=True)
+    kept = max(sum(start * layout.sample_bytes + skip < size for start, skip in places), 1)
+    if starts[-1] * layout.sample_bytes + skipped[-1] > size > 0:
+        caution(path, f"may be truncated: a capture starts past its end, at {starts[-1]:,}")
+    return segments[:kept], starts[:kept], skipped[:kept]
+
+
 def _captures(
-    path: Path, segments: list[Segment], starts: list[int], stops: list[int], rate: float
+    path: Path, segments: list[Segment], starts: list[int], length: int, rate: float
 ) -> tuple[Capture, ...]:
     """Join the segments that follow one another with no retuning and no lost time."""
+    times = [_time(path, segment) for segment in segments]
+    if times[0] is None and len(times) > 1 and times[1] is not None and not math.isnan(rate):
+        times[0] = times[1] - starts[1] / rate
+    rounding_s = _rounding_s(segments, starts, rate)
     captures: list[Capture] = []
     lost = 0
-    for segment, start, stop in zip(segments, starts, stops, strict=True):
-        frequency, time_s = _number(path, segment, "frequency"), _time(path, segment)
+    for segment, time_s, start, stop in zip(
+        segments, times, starts, [*starts[1:], length], strict=True
+    ):
+        frequency = _number(path, segment, "frequency")
         lost_before, lost = lost, _count(path, segment, "global_index", start + lost) - start
         if captures:
             last = captures[-1]
@@ -108,7 +120,7 @@ def _captures(
             due_s = None if last.time_s is None or math.isnan(rate) else last.time_s + elapsed_s
             frequency = last.center_frequency_hz if frequency is None else frequency
             time_s = due_s if time_s is None else time_s
-            on_time = time_s == due_s or abs((time_s or 0) - (due_s or 0)) < max(2e-6, 1 / rate)
+            on_time = time_s == due_s or abs((time_s or 0) - (due_s or 0)) < rounding_s
             if frequency == last.center_frequency_hz and on_time and lost == lost_before:
                 captures[-1] = replace(last, stop=stop)
                 continue
@@ -116,20 +128,51 @@ def _captures(
     return tuple(capture for capture in captures if capture.stop > capture.start)
 
 
+def _rounding_s(segments: list[Segment], starts: list[int], rate: float) -> float:
+    """How far time stamps may stray with no sample lost: the last digit that they are given to.
+
+    Stamps coarser than a segment would repeat in an unbroken recording. If none does, the
+    segments are separate snatches, and only their own length is allowed.
+    """
+    stamps = [text for segment in segments if (text := segment.get("core:datetime"))]
+    digits = [len(found[1]) for text in stamps if (found := re.search(r"[.,](\d+)", text))]
+    rounding_s = 10.0 ** -max(digits, default=0)
+    if len(set(stamps)) == len(stamps) > 1:
+        rounding_s = min(rounding_s, starts[-1] / (len(starts) - 1) / rate)
+    return max(FINEST_TIME_S, 1 / rate, rounding_s + FINEST_TIME_S / 2)
+
+
 def _annotations(
-    path: Path, marks: list[Segment], origin: int, captures: tuple[Capture, ...]
+    path: Path, marks: list[Segment], origin: int, captures: tuple[Capture, ...], rate: float
 ) -> tuple[Annotation, ...]:
-    """One with no count lasts to the end of its capture."""
-    annotations = []
+    """One with no count lasts to the end of its capture. None outlasts the samples."""
+    annotations, furthest = [], 0
     stops = [capture.stop for capture in captures]
     for mark in marks:
         start = _count(path, mark, "sample_start") - origin
-        to_end = stops[min(bisect_right(stops, start), len(stops) - 1)] - start
-        stop = start + _count(path, mark, "sample_count", max(to_end, 0))
-        if stop > stops[-1]:
-            raise _truncated(path, stops[-1], f"an annotation reaches {stop:,}")
-        annotations.append(Annotation(start, stop, str(mark.get("core:label") or "").strip()))
+        capture = captures[min(bisect_right(stops, start), len(stops) - 1)]
+        stop = start + _count(path, mark, "sample_count", max(capture.stop - start, 0))
+        furthest = max(furthest, stop)
+        if start < stops[-1]:
+            label = str(mark.get("core:label") or "").strip()
+            band = _band(mark, capture.center_frequency_hz or 0.0, rate)
+            annotations.append(Annotation(start, min(stop, stops[-1]), label, *band))
+    if furthest > stops[-1]:
+        evidence = f"it holds {stops[-1]:,} samples, and an annotation reaches {furthest:,}"
+        caution(path, f"may be truncated: {evidence}")
     return tuple(sorted(annotations, key=lambda annotation: annotation.start))
+
+
+def _band(mark: Segment, tuning: float, rate: float) -> tuple[float, float] | tuple[None, None]:
+    """The edges as offsets from the tuning. Writers give them either at RF or at baseband."""
+    edges = [mark.get(f"core:freq_{side}_edge") for side in ("lower", "upper")]
+    numbers = sorted(edge for edge in edges if isinstance(edge, int | float) and abs(edge) < 1e20)
+    if len(numbers) == 2:
+        for origin in (tuning, 0.0):
+            low, high = numbers[0] - origin, numbers[1] - origin
+            if low < rate / 2 and high > -rate / 2:
+                return low, high
+    return None, None
 
 
 def _verify(path: Path, dataset: Dataset) -> None:
@@ -140,10 +183,6 @@ def _verify(path: Path, dataset: Dataset) -> None:
             digest.update(file.read(min(4 * MIB, dataset.size - done)))
     if digest.hexdigest() != str(dataset.metadata["global"]["core:sha512"]).lower():
         raise InputError(path, "fails its checksum (core:sha512): the data is damaged or truncated")
-
-
-def _truncated(path: Path, length: int, evidence: str) -> InputError:
-    return InputError(path, f"is truncated: it holds {length:,} samples, but {evidence}")
 
 
 def _objects(path: Path, dataset: Dataset, key: str) -> list[Segment]:
@@ -176,7 +215,6 @@ def _time(path: Path, segment: Segment) -> float | None:
     if not text:
         return None
     try:
-        moment = datetime.fromisoformat(text)
-    except (ValueError, TypeError) as error:
+        return iso_seconds(text)
+    except (ValueError, AttributeError) as error:
         raise InputError(path, f"core:datetime {quoted(text)} is not ISO 8601") from error
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
