@@ -67,3 +67,23 @@ def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch):
 def test_a_bad_option_is_named(tmp_path, option):
     with pytest.raises(InputError, match=next(iter(option))):
         command(tmp_path, **option)
+
+
+def test_magnetrons_are_enrolled_in_their_three_pulse_lengths(tmp_path):
+    command(tmp_path, transmitter="magnetron", rotating=True, clip_db=15, **SMALL)
+    modes = pd.read_csv(tmp_path / "manifest.csv")["mode"]
+    assert set(modes) == {"short_pulse", "medium_pulse", "long_pulse"}
+    assert np.fromfile(tmp_path / "new/interleaved.sigmf-data", "<i2").max() == 32767
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"transmitter": "magnetron", "waveform": "barker"},
+        {"harbour": True, "pulses": 3},
+        {"harbour": True, "scene": True},
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(tmp_path, options):
+    with pytest.raises(InputError, match=r"has no use|give one"):
+        command(tmp_path, **options)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulseprint.files.arrays import ComplexArray, FloatArray
-from pulseprint.identification.fingerprint.front_end.frames import locate
 from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.identification.method import Model
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.measurement import measure
 
 EXAMPLES_PER_EMITTER = 256
 NEIGHBOURS = 5
@@ -41,11 +41,13 @@ class Control(ABC):
     def features(self, pulses: Pulses) -> FloatArray:
         if pulses.features is not None:
             return pulses.features
-        bounds = locate(pulses)
-        spans = zip(pulses, bounds.start.tolist(), bounds.stop.tolist(), strict=True)
+        measured = measure(pulses)
+        edges = np.ceil(np.array([measured.rise_s, measured.fall_s]) * pulses.sample_rate_hz)
+        starts, stops = np.nan_to_num(edges).clip(0, pulses.lengths).astype(int).tolist()
+        spans = zip(pulses, starts, stops, strict=True)
         features = np.zeros((len(pulses), self.size), np.float32)
         for row, (cut, start, stop) in zip(features, spans, strict=True):
-            if stop > start:
+            if stop > start and np.isfinite(cut).all():
                 row[:] = self.measure(cut.astype(complex), start, stop)
         return features
 
