@@ -1,26 +1,31 @@
-"""The baselines' view of a pulse: its two edges, aligned to a sample, whatever its width."""
+"""The baselines' view of a pulse: the samples about its two edges, whatever its width."""
 
 import numpy as np
 
-from pulseprint.files.arrays import ComplexArray
+from pulseprint.files.arrays import ComplexArray, IntArray
 from pulseprint.pulses.batch import Pulses
+from pulseprint.pulses.measurement import measure
+from pulseprint.simulation.field.chain import phasor
 
 LEADING = np.arange(-16, 72)
 TRAILING = np.arange(-20, 20)
-SMOOTHING = 24
 
 
-def around_edges(pulses: Pulses) -> ComplexArray:
-    """Shape (pulses, 128): the samples about both edges, over the pulse's mean amplitude."""
-    windows = pulses.windows(int(pulses.lengths.max()))
-    amplitude = np.abs(windows)
-    total = np.cumsum(amplitude, axis=1)
-    smooth = (total[:, SMOOTHING:] - total[:, :-SMOOTHING]) / SMOOTHING
-    halfway = (smooth[:, :1] + smooth.max(axis=1, keepdims=True)) / 2
-    excess = np.cumsum(amplitude - halfway, axis=1)
-    stop = (excess - np.minimum.accumulate(excess, axis=1)).argmax(axis=1)[:, None]
-    start = np.where(np.arange(excess.shape[1]) <= stop, excess, np.inf).argmin(axis=1)[:, None]
-    rows = np.arange(len(pulses))[:, None]
-    level = (total[rows, stop] - total[rows, start]) / np.maximum(stop - start, 1)
-    around = np.hstack([start + LEADING, stop + TRAILING]).clip(0, excess.shape[1] - 1)
-    return windows[rows, around] / level
+def around_edges(pulses: Pulses, leading: IntArray = LEADING) -> ComplexArray:
+    """A row a pulse: its values at `leading` samples from its rise, and `TRAILING` from its fall.
+
+    Its amplitude, carrier and linear sweep are taken out.
+    """
+    measured, rate_hz = measure(pulses), pulses.sample_rate_hz
+    rise, fall = measured.rise_s[:, None] * rate_hz, measured.fall_s[:, None] * rate_hz
+    wanted = np.hstack([rise + leading, fall + TRAILING]).clip(0, pulses.lengths[:, None] - 2)
+    before = wanted.astype(int)
+
+    def at(index: IntArray) -> ComplexArray:
+        time_s = (index - (rise + fall) / 2) / rate_hz
+        frequency_hz = measured.carrier_hz[:, None] + measured.sweep_hz_s[:, None] * time_s / 2
+        return pulses.samples[pulses.offsets[:-1, None] + index] * phasor(-frequency_hz * time_s)
+
+    share = (wanted - before).astype(np.float32)
+    values = (1 - share) * at(before) + share * at(before + 1)
+    return values / np.sqrt(measured.signal_power[:, None], dtype=np.float32)

@@ -1,6 +1,6 @@
 """Linear discriminant analysis with Ledoit and Wolf's shrinkage: the textbook baseline.
 
-It sees the amplitude about both edges, and the phase after the leading one less a fitted parabola.
+It sees the amplitude and phase about both edges, with the intended sweep taken out.
 """
 
 from dataclasses import dataclass
@@ -9,11 +9,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from pulseprint.experiments.emitter_studies.edges import LEADING, around_edges
-from pulseprint.files.arrays import FloatArray, IntArray, TextArray
+from pulseprint.experiments.emitter_studies.edges import around_edges
+from pulseprint.files.arrays import ComplexArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.method import Model
 from pulseprint.pulses.batch import Labels, Pulses
 
+LEADING = np.arange(-16, 224)  # up to the fall of the shortest chirp
 FALSE_REJECTION = 0.01
 UNKNOWN = "unknown"
 
@@ -50,12 +51,9 @@ class ShrinkageLda:
     def features(self, pulses: Pulses) -> FloatArray:
         if pulses.features is not None:
             return pulses.features
-        edges = around_edges(pulses)
-        lit = edges[:, np.flatnonzero(LEADING > 0)]
-        steps = lit[:, 1:] * lit[:, :-1].conj()
-        phase = np.cumsum(np.angle(steps * steps.sum(axis=1, keepdims=True).conj()), axis=1)
-        parabolas = np.linalg.qr(np.vander(np.linspace(-1, 1, phase.shape[1]), 3))[0]
-        return np.hstack([np.abs(edges), phase - phase @ parabolas @ parabolas.T])
+        edges = around_edges(pulses, LEADING)
+        leading, trailing = np.split(edges, [len(LEADING)], axis=1)
+        return np.hstack([np.abs(edges), _phase(leading, 3), _phase(trailing, 1)])
 
     def train(self, pulses: Pulses, labels: Labels) -> Model:
         """The whitening, and the misfits of recordings whose mode was left out of the means."""
@@ -98,6 +96,18 @@ class ShrinkageLda:
             softmax(-counts[:, None] * distances / 2, axis=1).max(axis=1),
             misfit,
         )
+
+
+def _phase(values: ComplexArray, terms: int) -> FloatArray:
+    """The phase less a fitted polynomial, where the pulse is above half its amplitude."""
+    lit = np.abs(values) > 0.5
+    phase = np.angle(values * values.sum(axis=1, keepdims=True).conj())
+    basis = np.vander(np.linspace(-1, 1, values.shape[1]), terms)
+    normal = (lit @ (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)).reshape(
+        -1, terms, terms
+    )
+    fitted = np.linalg.solve(normal + 1e-9 * np.eye(terms), ((lit * phase) @ basis)[..., None])
+    return lit * (phase - fitted[..., 0] @ basis.T)
 
 
 def _means(rows: FloatArray, groups: IntArray) -> FloatArray:
