@@ -117,7 +117,7 @@ def test_edge_envelopes_ignore_gain_phase_position_and_width():
     first[50:250], second[90:600] = 1, 7j
     envelopes = np.abs(around_edges(Pulses.from_cuts([first, second], 1e8)))
     assert envelopes[0] == pytest.approx(envelopes[1])
-    assert envelopes[0, : len(LEADING)] == pytest.approx((LEADING > 0).astype(float))
+    assert envelopes[0, : len(LEADING)] == pytest.approx(np.heaviside(LEADING, 0.5))
 
 
 def test_copies_of_an_outcome_do_not_narrow_its_interval():
