@@ -23,7 +23,7 @@ def hostile():
 
 @pytest.fixture(scope="session")
 def scene():
-    """Tracks, declarations and associations of two targets, as `fuse` returns them."""
+    """Tracks and declarations of two targets, as `fuse` returns them."""
     sure = np.linspace(0.5, 0.99, 20)
     tracks = frame(
         "time track x y class p_ferry",
@@ -35,11 +35,7 @@ def scene():
         "track class probability belief plausibility conflict category share_radar",
         [(1, "ferry", 0.99, 0.9, 1, 0.1, None, 1), (2, HOSTILE, 0.99, 0.8, 1, 0.7, None, 1)],
     )
-    associations = frame(
-        "sensor track x y status",
-        [("radar", 1, 0, 3000, "used")] * 3 + [(HOSTILE, None, 900, 900, "clutter")],
-    )
-    return tracks, declarations, associations
+    return tracks, declarations
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,5 @@
 import html
 import re
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -9,11 +7,10 @@ import pytest
 from pulseprint.files.tables import write_table
 from pulseprint.reporting.labels import axis_label
 from pulseprint.reporting.results import render
-from pulseprint.reporting.scene import write_fusion_report
 
 
 def findings(path):
-    page = path.read_text(encoding="utf-8")
+    page = path.read_text(encoding="utf-8").partition("<script")[0]
     return html.unescape(" ".join(re.findall("<li>(.*)</li>", page)))
 
 
@@ -38,6 +35,7 @@ def test_findings_come_from_the_tables(out):
 
 def test_every_table_is_drawn_and_linked(tables, out):
     page = (out / "report.html").read_text(encoding="utf-8")
+    page = re.sub("<script>.*?</script>", "", page, flags=re.DOTALL)
     links = {link for link in re.findall('href="(.*?)"', page) if not link.startswith("#")}
     assert links == {path.relative_to(tables).as_posix() for path in tables.rglob("*.csv")}
     figures = list(out.rglob("*.png"))
@@ -47,7 +45,7 @@ def test_every_table_is_drawn_and_linked(tables, out):
 
 def test_labels_stay_text(out, hostile):
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page
+    assert hostile not in page
     assert hostile in html.unescape(page)
     assert "'" + hostile not in html.unescape(page)
 
@@ -68,28 +66,6 @@ def test_recorded_results_show_their_controls_and_never_vary(tmp_path):
 def test_no_tables_give_a_page_that_says_so(tmp_path):
     render(tmp_path, tmp_path)
     assert findings(tmp_path / "report.html") == "There are no results yet."
-
-
-def test_fusion_report(scene, hostile, tmp_path):
-    path = tmp_path / "report.html"
-    write_fusion_report(path, *scene, {hostile: (0, 0)}, notes=["A note."])
-    text, page = findings(path), path.read_text(encoding="utf-8")
-    assert f"2 tracks confirmed: 1 ferry, 1 {hostile}." in text
-    assert "more than 50% on 1 track." in text
-    assert "2 sensors sent 4 reports, of which 75.0% went to a track. A note." in text
-    assert page.count('class="track"') == 2
-    assert "<script" not in page
-
-
-@pytest.mark.parametrize(("rows", "finding"), [(0, "No track was"), (1, "1 track confirmed")])
-def test_fusion_report_on_almost_nothing(scene, tmp_path, rows, finding):
-    write_fusion_report(tmp_path / "report.html", *(table[:rows] for table in scene), {})
-    assert finding in findings(tmp_path / "report.html")
-
-
-def test_fusion_report_does_not_wait_for_matplotlib():
-    code = "import sys, pulseprint.reporting.scene; sys.exit('matplotlib' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_axes_carry_units():

@@ -34,16 +34,13 @@ def command(
 
     with terminal.progress("Fusing", 1.0) as advance:
         results = fuse(loaded, source=scenario, progress=advance)
-    tracks, declarations, associations = results.tracks, results.declarations, results.associations
+    declarations, associations = results.declarations, results.associations
     with replacing(output, FUSED) as folder:
         for name in TABLES:
             write_table(for_writing(getattr(results, name), results.dated), folder / f"{name}.csv")
         if results.to_degrees:
             write_geojson(folder / "tracks.geojson", results)
-        fixed = results.sensor_paths.drop_duplicates("sensor", keep=False)
-        places = {name: (x, y) for name, x, y in fixed[["sensor", "x", "y"]].to_numpy()}
-        page = folder / "report.html"
-        write_fusion_report(page, tracks, declarations, associations, places, results.notes)
+        write_fusion_report(folder / "report.html", results)
     for note in results.notes:
         terminal.warn(note, "note")
     if len(declarations):

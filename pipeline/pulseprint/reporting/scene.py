@@ -1,37 +1,30 @@
 """The report on one fused scene: what `fuse` writes, and the workflow's example."""
 
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from pulseprint.reporting.labels import COLOURS, counted, percent
+from pulseprint.fusion.library import UNDECIDED, UNKNOWN
+from pulseprint.fusion.results import Results
+from pulseprint.reporting.labels import axis_label, counted, number, percent
 from pulseprint.reporting.page import Listing, Section, write_page
-from pulseprint.reporting.track_views import Strips, probability_strip, track_map
+from pulseprint.reporting.track_map import track_map
 
-MOST_STRIPS = 60
-MOST_LISTED = 500
+MOST_UNFOLDED = 60  # rows of a table
+MOST_LISTED = 2000
 MOST_CLASSES_NAMED = 8
 HIGH_CONFLICT = 0.5
 
-_DECLARED = ["track", "class", "probability", "belief", "plausibility", "conflict", "category"]
-_DECLARED += ["identity", "identity_probability"]
+_IDENTITY = ["identity", "identity_probability", "reported_id"]
+_CLASS = ["class", "probability", "belief", "plausibility", "conflict", "category"]
 
 
-def write_fusion_report(
-    path: Path,
-    tracks: pd.DataFrame,
-    declarations: pd.DataFrame,
-    associations: pd.DataFrame,
-    sensors: Mapping[str, tuple[float, float]],
-    notes: Sequence[str] = (),
-) -> None:
-    """Write the page for the tables that `fuse` puts beside it. `notes` join the findings."""
-    loose = associations[associations["track"].isna()].reindex(columns=["x", "y"]).dropna()
-    scene = scene_section("Tracks", tracks, declarations, "", loose.to_numpy(float), sensors)
-    write_page(path, "Fusion report", [scene, _sensor_section(associations, notes)])
+def write_fusion_report(path: Path, results: Results) -> None:
+    """Write the page for the tables that `fuse` puts beside it."""
+    scene = scene_section("Tracks", results.tracks, results.declarations, "", results)
+    write_page(path, "Fusion report", [scene, _alert_section(results), _sensor_section(results)])
 
 
 def scene_section(
@@ -39,29 +32,31 @@ def scene_section(
     tracks: pd.DataFrame,
     declarations: pd.DataFrame,
     folder: str,
-    loose_plots: np.ndarray | None = None,
-    sensors: Mapping[str, tuple[float, float]] | None = None,
+    results: Results | None = None,
 ) -> Section:
-    """The map, the declarations and the class probabilities. CSV links begin with `folder`."""
+    """The map and the declarations. CSV links begin with `folder`."""
     if tracks.empty:
         return Section(title, ["No track was confirmed."])
-    names = [column[2:] for column in tracks.columns if column.startswith("p_")]
-    colours = dict(zip(names, cycle(COLOURS)))
-    loose_plots = np.empty((0, 2)) if loose_plots is None else loose_plots
-    csv = f"{folder}tracks.csv"
-    section = Section(title, blocks=[track_map(tracks, loose_plots, sensors or {}, colours, csv)])
-    if len(declarations):
-        section.findings = _findings(declarations)
-        section.blocks.append(_declarations(declarations, f"{folder}declarations.csv"))
-    lengths = tracks["track"].value_counts(sort=False)
-    longest = tracks[tracks["track"].isin(lengths.nlargest(MOST_STRIPS).index)]
-    origin_s = tracks["time"].min()
-    groups = longest.groupby("track", sort=False)
-    strips = [probability_strip(rows, colours, origin_s) for _, rows in groups]
-    caption = "Probabilities stacked from 0 to 1, against seconds since the first track began."
-    if len(strips) < len(lengths):
-        caption += f" These are the {len(strips)} longest tracks."
-    section.blocks.append(Strips("Class probabilities over time", caption, csv, colours, strips))
+    section = Section(
+        title, blocks=[track_map(tracks, declarations, f"{folder}tracks.csv", results)]
+    )
+    if declarations.empty:
+        return section
+    section.findings, csv = _findings(declarations), f"{folder}declarations.csv"
+    caption = (
+        "The last word on each track's class. A sensor's share is its part of the evidence for "
+        "that class, and is negative where it spoke for another."
+    )
+    shares = list(declarations.filter(regex="^share_"))
+    classes = declarations.filter(["track", *_CLASS, *shares])
+    section.blocks.append(_listing("Classes", caption, csv, classes.apply(_as_text), 2))
+    identities = declarations.filter(["track", *_IDENTITY]).apply(_as_text)
+    if "identity" in identities:
+        nameless = identities["identity"].isin([UNDECIDED, UNKNOWN])
+        identities.loc[nameless, "identity_probability"] = ""
+        if len(told := identities[identities.iloc[:, 2:].ne("").any(axis=1)]):
+            caption = "Identity is what the evidence shows. The reported id is what a track claims."
+            section.blocks.append(_listing("Identities", caption, csv, told, 2))
     return section
 
 
@@ -78,20 +73,59 @@ def _findings(declarations: pd.DataFrame) -> list[str]:
     return findings
 
 
-def _declarations(declarations: pd.DataFrame, csv: str) -> Listing:
-    shown = declarations.head(MOST_LISTED)
-    names = [name for name in _DECLARED if name in shown] + list(shown.filter(regex="^share_"))
-    cells = pd.DataFrame({name: _as_text(shown[name]) for name in names})
-    if "identity_probability" in cells:
-        cells.loc[cells["identity"].isin(["undecided", "unknown"]), "identity_probability"] = ""
-    cells = cells.loc[:, ~cells.isin(["", percent(np.nan)]).all()]
-    caption = "The last word on each track. A sensor's share is its part of the evidence."
-    if len(shown) < len(declarations):
-        caption += f" These are the first {len(shown)} of {len(declarations):,}."
-    headings = [_heading(name) for name in cells.columns]
-    rows = cells.to_numpy().tolist()
-    folded = len(rows) > MOST_STRIPS
-    return Listing("Declarations", caption, csv, headings, rows, 2, folded=folded)
+def _alert_section(results: Results) -> Section:
+    section, alerts = Section("Alerts"), results.alerts
+    if len(alerts):
+        kinds = alerts.groupby("kind")["track"].nunique().items()
+        flagged = [f"{counted(count, 'track')} {kind}" for kind, count in kinds]
+        section.findings = [f"Alerts: {', '.join(flagged)}."]
+        cells = alerts[["track", "kind", "time", "probability", "detail"]].apply(_as_text)
+        cells["time"] = [_when(time, results.dated) for time in alerts["time"]]
+        caption = "Each track that is dark or contradicted, and why."
+        section.blocks.append(_listing("Alerts raised", caption, "alerts.csv", cells, 5))
+    return section
+
+
+def _sensor_section(results: Results) -> Section:
+    section, associations = Section("Sensors", list(results.notes)), results.associations
+    if associations.empty:
+        return section
+    caption = (
+        "What each sensor's reports showed of it. A bias is the reading less the truth, with its "
+        "standard deviation. The tracks are corrected for it."
+    )
+    section.blocks.append(_listing("Calibration", caption, "sensors.csv", _calibration(results), 1))
+    counts = pd.crosstab(associations["sensor"], associations["status"].astype(str))
+    counts.insert(0, "reports", counts.sum(axis=1))
+    caption = "What became of each sensor's reports."
+    cells = counts.map("{:,}".format).reset_index()
+    section.blocks.append(_listing("Reports", caption, "associations.csv", cells, 1))
+    taken = percent(associations["track"].notna().mean())
+    sent = f"{counted(len(counts), 'sensor')} sent {counted(len(associations), 'report')}"
+    section.findings.insert(0, f"{sent}, of which {taken} went to a track.")
+    return section
+
+
+def _calibration(results: Results) -> pd.DataFrame:
+    """A column `x` and its `x_spread` share a cell."""
+    table = results.sensors
+    cells = {"sensor": table["sensor"]}
+    for name in table.columns.drop("sensor"):
+        if not name.endswith("_spread"):
+            text = table[name].astype(float).map(number)
+            if (spread := table.get(f"{name}_spread")) is not None:
+                text = text.where(spread.isna(), text + " ± " + spread.map(number))
+            cells[axis_label(name)] = text
+    return pd.DataFrame(cells)
+
+
+def _listing(title: str, caption: str, csv: str, cells: pd.DataFrame, labels: int) -> Listing:
+    """A table of text, less its empty columns."""
+    if len(cells) > MOST_LISTED:
+        caption += f" These are the first {MOST_LISTED:,} of {len(cells):,}."
+    cells = cells.loc[:, ~cells.isin(["", percent(np.nan)]).all()].head(MOST_LISTED)
+    headings, rows = [_heading(name) for name in cells.columns], cells.to_numpy().tolist()
+    return Listing(title, caption, csv, headings, rows, labels, folded=len(rows) > MOST_UNFOLDED)
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -99,23 +133,12 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def _heading(column: str) -> str:
-    sensor = column.removeprefix("share_")
-    return column.replace("_", " ").capitalize() if sensor == column else f"Share of {sensor}"
+    if column.startswith("share_"):
+        return f"Share of {column.removeprefix('share_')}"
+    return column[0].upper() + column[1:].replace("_", " ")
 
 
-def _sensor_section(associations: pd.DataFrame, notes: Sequence[str]) -> Section:
-    section = Section("Sensors", list(notes))
-    if associations.empty:
-        return section
-    counts = pd.crosstab(associations["sensor"], associations["status"].astype(str))
-    rows = [
-        [str(sensor), *(f"{count:,}" for count in (sum(each), *each))]
-        for sensor, each in zip(counts.index, counts.to_numpy().tolist(), strict=True)
-    ]
-    headings = ["Sensor", "Reports", *(status.capitalize() for status in counts.columns)]
-    caption = "What became of each sensor's reports."
-    section.blocks.append(Listing("Reports", caption, "associations.csv", headings, rows))
-    taken = percent(associations["track"].notna().mean())
-    sent = f"{counted(len(counts), 'sensor')} sent {counted(len(associations), 'report')}"
-    section.findings.insert(0, f"{sent}, of which {taken} went to a track.")
-    return section
+def _when(time: float, dated: bool) -> str:
+    return (
+        f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S} UTC" if dated else f"{time:.1f} s"
+    )

@@ -2,10 +2,10 @@
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from pulseprint.files.arrays import Array
+from pulseprint.files.compiling import njit
 from pulseprint.identification.networks.settings import NetworkSettings
 from pulseprint.pulses.batch import Pulses
 

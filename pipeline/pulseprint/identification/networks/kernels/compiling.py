@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
-from numba import njit
+
+from pulseprint.files.compiling import njit
 
 LONGEST_WAIT_S = 60
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
-inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)  # type: ignore[call-overload]
+inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)
 
 
 @cache
