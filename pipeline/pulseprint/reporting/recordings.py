@@ -44,7 +44,7 @@ def plot_fingerprints(description: Mapping[str, Array], path: Path) -> None:
     """The features that differ most among emitters, from `emitter, feature, mean, spread`."""
     from pulseprint.reporting.emitter_results import fingerprint_map
 
-    write_png(fingerprint_map(pd.DataFrame(description)), path)
+    write_png(fingerprint_map(pd.DataFrame(description)).png, path)
 
 
 def _colour(row: int) -> str:
