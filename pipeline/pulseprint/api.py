@@ -16,6 +16,7 @@ from pulseprint.fusion.batch import fuse
 from pulseprint.fusion.centre import FusionCentre
 from pulseprint.fusion.learned.classifying import classify
 from pulseprint.fusion.learned.learning import learn_classes
+from pulseprint.fusion.scoring import score
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.storage import read_library, write_library
 from pulseprint.identification.operations import enroll as enrolment
@@ -46,6 +47,7 @@ __all__ = [
     "load_model",
     "load_shard",
     "read_library",
+    "score",
     "write_library",
 ]
 

@@ -11,7 +11,7 @@ from pulseprint.cli.terminal import plain_warnings
 from pulseprint.files.errors import plain_errors
 
 COMMANDS = ["init", "simulate", "pulses", "enroll", "identify", "library"]
-COMMANDS += ["learn-classes", "classify", "fuse"]
+COMMANDS += ["learn-classes", "classify", "fuse", "score"]
 
 app = typer.Typer(
     help="Which radar sent this pulse, and what is the target that carries it?",

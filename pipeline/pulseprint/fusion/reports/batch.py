@@ -46,6 +46,7 @@ class Reports:
     emitter_name: Array  # the emitter that it names, or ""
     emitter: IntArray  # a number that stands for that name, or -1
     emitter_probability: FloatArray
+    emitter_formerly: Array  # its earlier names, as a JSON list, or ""
     said: dict[Said, Array]  # features; rows are NaN, or None for statements, where it is silent
 
     def __len__(self) -> int:

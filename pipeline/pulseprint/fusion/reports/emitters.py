@@ -138,15 +138,26 @@ def json_cell(cell: str, kind: type) -> Any:
     return data
 
 
-def named_emitters(columns: Columns) -> tuple[Array, FloatArray]:
-    """The one emitter that each report names, or "", and the probability that it is right."""
+def named_emitters(columns: Columns) -> dict[str, Array]:
+    """The one emitter that each report names, its probability, and its former names."""
     names, probability = np.full(len(columns), "", dtype=object), np.ones(len(columns))
+    formerly, identified = names, _is_identification(columns)
+    if identified:
+        text = {name: columns.text(name) for name in IDENTIFICATION if name in columns}
+        if any("validated" in reason for reason in set(text.get("reason", ()))):
+            columns.notes.append("Its emitter library is not validated, so names may be wrong")
+        formerly = text.get("formerly", formerly)
+        for cell in set(formerly) - {""}:
+            try:
+                json_cell(cell, list)
+            except ValueError as error:
+                columns.refuse(formerly == cell, "formerly", f"cannot be used: {error}")
     if "emitter" in columns:
         codes, cells = pd.factorize(columns.text("emitter"))
         vague = {*MISSING, *ANYTHING}
         plain = ["" if c.casefold() in vague or set(c) & set(":;|") else c for c in cells]
         names = np.array([cell.removesuffix(".0") for cell in plain], dtype=object)[codes]
-        if is_identification(columns):
+        if identified:
             probability = np.nan_to_num(np.clip(columns.numbers("probability"), 0, 1), nan=1)
     elif headings := _likelihood_headings(columns, [])[0]:
         table = np.nan_to_num([columns.table.numbers(heading) for heading in headings])
@@ -154,10 +165,10 @@ def named_emitters(columns: Columns) -> tuple[Array, FloatArray]:
         labels = np.array([heading[len(LIKELIHOOD) :] for heading in headings], dtype=object)
         labels[[label.casefold() in (UNKNOWN, UNDECIDED) for label in labels]] = ""
         names = np.where(probability > 0.5, labels[table.argmax(axis=0)], "")
-    return names, probability
+    return {"emitter_name": names, "emitter_probability": probability, "emitter_formerly": formerly}
 
 
-def is_identification(columns: Columns) -> bool:
+def _is_identification(columns: Columns) -> bool:
     """Whether a table holds rows such as `identify` and `discover` write."""
     return bool(columns.first("pulses", "likelihoods") or _likelihood_headings(columns, [])[0])
 

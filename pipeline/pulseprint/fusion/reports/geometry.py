@@ -87,9 +87,11 @@ def read_geometry(columns: Columns, plane: Plane) -> dict[str, Array]:
     }
 
 
-def read_positions(columns: Columns, plane: Plane, prefix: str) -> FloatArray | None:
+def read_positions(
+    columns: Columns, plane: Plane, prefix: str, in_metres: bool = True
+) -> FloatArray | None:
     """The x and y that the rows give in metres, or else in degrees; None with no such columns."""
-    metres = columns.pair(f"{prefix}x", f"{prefix}y", FARTHEST_M)
+    metres = columns.pair(f"{prefix}x", f"{prefix}y", FARTHEST_M) if in_metres else None
     if metres is not None:
         return metres
     degrees = columns.pair(f"{prefix}lat", f"{prefix}lon")

@@ -12,12 +12,12 @@ import pandas as pd
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import read_bytes
 from pulseprint.files.sheets import MOST_BYTES
+from pulseprint.fusion.register import YEAR_1973_S
 from pulseprint.fusion.reports.values import Values
 
 HEAD_BYTES = 1 << 16
 POSITION_MESSAGES, STATIC_MESSAGES = (1, 2, 3, 18, 19), (5, 19, 24)
 STATIC = ["name", "type", "length"]
-YEAR_1973_S = 1e8  # later times count from 1970, and those a thousand times later are milliseconds
 
 # ITU-R M.1371-5, table 53: by code, or else by its first digit
 SHIP_TYPES = {30: "fishing", 31: "tug", 32: "tug", 33: "dredger", 35: "military", 36: "sailing"}
@@ -55,7 +55,8 @@ class NmeaLog(Values):
         table = pd.DataFrame(rows, columns=names)
         with suppress(ValueError):  # dates stay text
             seconds = table["time"].astype(float)
-            table["time"] = np.where(seconds > 1000 * YEAR_1973_S, seconds / 1000, seconds)
+            in_milliseconds = seconds > 1000 * YEAR_1973_S
+            table["time"] = np.where(in_milliseconds, seconds / 1000, seconds)
         self.ships = pd.DataFrame.from_dict(ships, "index").reindex(columns=STATIC)
         for name in (name for name in STATIC if name in labels):
             said = table["mmsi"].map(self.ships[name]).astype(object)

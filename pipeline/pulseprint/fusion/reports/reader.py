@@ -15,10 +15,7 @@ from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT, Reports, Said
 from pulseprint.fusion.reports.columns import Columns, heading_of
 from pulseprint.fusion.reports.emitters import (
-    IDENTIFICATION,
     EmitterReader,
-    is_identification,
-    json_cell,
     named_emitters,
 )
 from pulseprint.fusion.reports.geometry import read_geometry, read_speed, velocity_columns
@@ -35,17 +32,13 @@ _BARE_END = re.compile(r"\d(?=\s*[:|])|\A[^:]*\d\Z")
 
 
 class ReportReader:
-    """Reads whatever the tracker and the classes can use, and nothing else.
-
-    `renamed` gathers what `discover`'s rows say an emitter's former names now stand for.
-    """
+    """Reads whatever the tracker and the classes can use, and nothing else."""
 
     def __init__(self, hypotheses: Hypotheses, plane: Plane) -> None:
         self._hypotheses = hypotheses
         self._plane = plane
         self._clock_span: tuple[float, float] | None = None  # of the last times of day
         self.emitters = EmitterReader(hypotheses)
-        self.renamed: dict[str, str] = {}
 
     def headings(self, sensor: Sensor) -> list[str]:
         """The headings that a sensor's table may have, by which they are found under a title."""
@@ -84,7 +77,7 @@ class ReportReader:
         heard = columns.numbers("pulses") != 0  # `identify` lists empty recordings too
         found = read_geometry(columns, self._plane)
         found["reported_id"] = _claims(columns)
-        found["emitter_name"], found["emitter_probability"] = named_emitters(columns)
+        found |= named_emitters(columns)
         found["emitter"] = _codes(found["emitter_name"])
 
         said: dict[Said, Array] = {}
@@ -98,8 +91,6 @@ class ReportReader:
                 said[name, STATEMENT] = self._statements(columns, name, columns.text(name))
         if (likelihoods := self.emitters.likelihoods(columns)) is not None:
             said["emitter", EMITTERS] = likelihoods
-        if is_identification(columns):
-            self._read_identification(columns, found["emitter_name"])
         time, digest = self._times(columns, heard), _digest(found, said)
         reports = Reports(time=time, row=columns.table.rows, digest=digest, said=said, **found)
         return reports if heard.all() else reports.take(heard)
@@ -120,18 +111,6 @@ class ReportReader:
         too_large = np.abs(time) > LATEST_TIME_S
         columns.refuse(too_large, "time", "is too large; state its unit in `columns`")
         return time
-
-    def _read_identification(self, columns: Columns, emitters: Array) -> None:
-        """What else `identify` and `discover` tell: former names, and whether to trust them."""
-        text = {name: columns.text(name) for name in IDENTIFICATION if name in columns}
-        if any("validated" in reason for reason in set(text.get("reason", ()))):
-            columns.notes.append("Its emitter library is not validated, so names may be wrong")
-        for name, cell in dict.fromkeys(zip(emitters, text.get("formerly", ()), strict=False)):
-            try:
-                if name and cell:
-                    self.renamed |= dict.fromkeys(map(str, json_cell(cell, list)), name)
-            except ValueError as error:
-                columns.refuse(text["formerly"] == cell, "formerly", f"cannot be used: {error}")
 
     def _numbers(self, columns: Columns, name: str) -> dict[Said, Array]:
         """A numeric column, some cells of which may hold words, intervals or their own noise."""
