@@ -15,12 +15,6 @@ from pulseprint.files.reading import did_you_mean, quoted
 if TYPE_CHECKING:
     from pulseprint.identification.fingerprint.library import EmitterLibrary
 
-CONTROLS = {
-    "noise": "the noise between pulses",
-    "carrier": "carrier frequency",
-    "power": "received power",
-}
-
 
 def command(
     library: Annotated[Path, Argument(help="A library that `enroll` wrote.", show_default=False)],
@@ -59,24 +53,6 @@ def command(
 def show(library: "EmitterLibrary", picture: Path | None) -> None:
     """Print the emitters and how well they can be told apart, and draw them if asked."""
     print_table(library.summary(), most_rows=len(library.names))
-    say(f"Sample rate: {library.sample_rate_hz:,.10g} S/s")
-    if (validation := library.validation) is None:
-        say("Accuracy and the stranger threshold are unvalidated: no emitter has two recordings.")
-    else:
-        say(
-            f"Accuracy on {validation.recordings} held-out recordings: {validation.accuracy:.1%} "
-            f"a recording, {validation.pulse_accuracy:.1%} a pulse"
-        )
-        chance = 1 / len(library.names)
-        say(f"Controls, which use no fingerprint (accuracy a pulse; chance is {chance:.1%}):")
-        for name, accuracy in validation.controls.items():
-            say(f"  {CONTROLS.get(name, name)}: {accuracy:.1%}")
-        for first, second, share in validation.confused:
-            say(f"Cannot tell {first} from {second}: {share:.0%} of their decisions are swapped")
-        if not validation.confused:
-            say("No two emitters are confused.")
-        if validation.unvalidated:
-            say(f"Unvalidated, with one recording each: {', '.join(validation.unvalidated)}")
     if picture:
         from pulseprint.reporting.recordings import plot_fingerprints
 

@@ -14,7 +14,7 @@ from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.method import Model
-from pulseprint.identification.operations.grouping import Naming, name_emitters
+from pulseprint.identification.operations.grouping import Naming, group
 from pulseprint.pulses.batch import Labels, Pulses
 from pulseprint.pulses.dwells import Dwell
 
@@ -37,7 +37,8 @@ class FingerprintReporter:
 
     def likelihoods(self, heard: Dwell) -> FloatArray:
         """A row for each emitter heard."""
-        return name_emitters(self.library, heard, Naming()).likelihoods
+        naming = Naming(clues="hardware")
+        return naming.decide(self.library, group(self.library, heard, naming)[1]).likelihoods
 
 
 class RelationReporter:

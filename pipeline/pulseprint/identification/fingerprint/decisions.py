@@ -1,140 +1,188 @@
-"""Enrolled emitters, and the answers that they give."""
+"""From evidence to a verdict: a name, `unknown` or `undecided`, and why."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_softmax, logit, logsumexp, softmax
+from scipy.special import softmax
 
-from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
-from pulseprint.identification.fingerprint.back_end import scoring
-from pulseprint.identification.fingerprint.back_end.calibration import RATES
-from pulseprint.identification.fingerprint.back_end.coverage import Coverage, typical
-from pulseprint.identification.fingerprint.back_end.training import Fitted, Recordings
-from pulseprint.identification.fingerprint.front_end.features import measure, split
-from pulseprint.identification.fingerprint.measurements import Measurements
-from pulseprint.identification.fingerprint.settings import FingerprintSettings
-from pulseprint.pulses.batch import Pulses
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.identification.fingerprint.settings import RATES, FingerprintSettings
+from pulseprint.pulses.batch import Table
 
-UNKNOWN = "unknown"
-RATE_TOLERANCE = 1e-4
+UNKNOWN, UNDECIDED = "unknown", "undecided"
+DISAGREES = 1e-3  # hardware with a smaller chance than this is not overruled by settings
+TELLING = 4.0  # nats: a profile with less information cannot tell fifty units apart
+FEW_SAMPLES = 16
+LEAST_LIKELIHOOD = 1e-12  # no one recording rules an emitter out for good
+
+
+@dataclass(frozen=True)
+class Rules:
+    false_rejection: float
+    name_at: float
+    stranger_prior: float
+    most_pulses: int
+
+    @classmethod
+    def of(
+        cls, settings: FingerprintSettings, false_rejection: float | None, name_at: float | None
+    ) -> "Rules":
+        """The settings, but for those that are given."""
+        rate = settings.false_rejection if false_rejection is None else false_rejection
+        name_at = settings.name_at if name_at is None else name_at
+        if rate != 0 and not RATES[0] <= rate <= RATES[-1]:
+            raise ValueError(f"false_rejection must be 0, or from {RATES[0]} to {RATES[-1]}")
+        if not 0 <= name_at <= 1:
+            raise ValueError("name_at must be from 0 to 1")
+        return cls(rate, name_at, settings.stranger_prior, settings.pulses_per_recording)
+
+
+@dataclass(frozen=True)
+class Evidence(Table):
+    """A row a decision. From `hardware` on, arrays have a column an emitter.
+
+    `hardware` and `settings` are log ratios to a stranger. `closed` is `hardware` less the best,
+    and still ranks emitters where all are ruled out. `compared` is false where no family could
+    take the profile, and `foreign` true where another design is likelier than any enrolled.
+    """
+
+    pulses: IntArray
+    profile: Array
+    compared: BoolArray
+    poor: BoolArray
+    foreign: BoolArray
+    information: FloatArray
+    hardware: FloatArray
+    closed: FloatArray
+    settings: FloatArray
+    misfit: FloatArray
+    chance: FloatArray
+    mode_heard: BoolArray
+    recordings: IntArray
 
 
 @dataclass(frozen=True)
 class Decisions:
     """A row a decision. Two-dimensional arrays have a column for each of `names`.
 
+    `emitter` is a name, `UNKNOWN` or `UNDECIDED`. `probability` is that of a stranger where it is
+    unknown, and otherwise that of the likeliest emitter, with strangers allowed for.
     `probabilities` suppose that the emitter is an enrolled one. `log_likelihood` is the log of the
-    ratio to an arbitrary emitter's. `misfit` is near one where the best emitter explains the
-    pulses, and `refused` marks the rows that are called unknown.
+    ratio to a stranger's. `misfit` is near one where the best emitter explains the pulses.
     """
 
     names: TextArray
+    emitter: TextArray
+    probability: FloatArray
+    reason: TextArray
+    runner_up: TextArray
     probabilities: FloatArray
     log_likelihood: FloatArray
     pulses: IntArray
     misfit: FloatArray
-    refused: BoolArray
     stranger_probability: FloatArray
 
     @property
     def best(self) -> IntArray:
         """The column of the likeliest enrolled emitter."""
-        return np.argmax(self.probabilities, axis=1)
+        return _best(self.probabilities)
 
     @property
-    def emitter(self) -> TextArray:
-        return np.where(self.refused, UNKNOWN, self.names[self.best])
+    def refused(self) -> BoolArray:
+        return self.emitter == UNKNOWN
 
     @property
-    def probability(self) -> FloatArray:
-        """The probability that `emitter` is right, with strangers allowed for."""
-        named = self.probabilities.max(axis=1) * (1 - self.stranger_probability)
-        return np.where(self.refused, self.stranger_probability, named)
+    def named(self) -> BoolArray:
+        return ~self.refused & (self.emitter != UNDECIDED)
+
+    @property
+    def likelihoods(self) -> FloatArray:
+        """A column for each emitter and a last one for a stranger. Each row sums to 1."""
+        shares = softmax(np.pad(self.log_likelihood, ((0, 0), (0, 1))), axis=1)
+        shares = np.maximum(shares, LEAST_LIKELIHOOD)
+        return shares / shares.sum(axis=1, keepdims=True)
 
 
-@dataclass(frozen=True)
-class Gallery:
-    """The enrolled emitters, in the order of `names`."""
+def decide(names: TextArray, evidence: Evidence, rules: Rules) -> Decisions:
+    """`unknown` comes of a test at the rate of false rejection, and a name of its probability."""
+    rate, present = rules.false_rejection, evidence.recordings > 0
+    count = present.sum(axis=1)
+    disagrees = evidence.chance < max(rate, DISAGREES)
+    settings = np.where(disagrees, np.minimum(evidence.settings, 0), evidence.settings)
+    measured, described = evidence.profile["pulses"] > 0, evidence.compared & ~evidence.poor
+    ratios = evidence.hardware + settings
+    ratios = np.where(
+        described[:, None], ratios, np.minimum(ratios, np.log(RATES[0]) * measured[:, None])
+    )
+    ratios = np.where(present, ratios, -np.inf)
 
-    names: TextArray
-    enrolled: scoring.Enrolled
-    distinctness: FloatArray
-    coverage: Coverage
-    fitted: Fitted
-    sample_rate_hz: float
+    def pad(columns: FloatArray, value: float) -> FloatArray:
+        return np.pad(columns, ((0, 0), (0, 2)), constant_values=value)
 
-    @classmethod
-    def of(cls, names: TextArray, fitted: Fitted, data: Recordings) -> "Gallery":
-        """Enrol the emitters of `data`, whose codes index `names`."""
-        pooled = fitted.pool(data.pulses, data.recording)
-        enrolled = scoring.enrol(fitted.plda, pooled, data.emitter)
-        coverage = Coverage.of(data.conditions, data.emitter)
-        return cls(
-            names, enrolled, scoring.distinctness(enrolled), coverage, fitted, data.sample_rate_hz
-        )
+    probabilities = softmax(
+        pad(np.where(present, evidence.closed + settings, -1e30), -2e30), axis=1
+    )
+    order = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
+    first, second = np.take_along_axis(probabilities, order, axis=1).T
 
-    def log_probabilities(self, pulses: Pulses) -> FloatArray:
-        """Shape (pulses, emitters), each pulse standing alone."""
-        alone = self.fitted.pool(self._measure(pulses)[1], None)
-        scores = scoring.log_likelihoods(self.enrolled, alone)
-        return log_softmax(self._tempered(scores, np.ones(len(scores), int)), axis=1)
+    def of_best(columns: Array, otherwise: float = 0) -> Array:
+        return np.take_along_axis(pad(columns, otherwise), order[:, :1], axis=1)[:, 0]
 
-    def decide(
-        self,
-        pulses: Pulses,
-        groups: IntArray | None,
-        settings: FingerprintSettings,
-        false_rejection: float | None,
-    ) -> Decisions:
-        """A decision for each distinct value of `groups`, or for each pulse.
+    # A stranger is never less likely beforehand than any one emitter.
+    prior = np.maximum(rules.stranger_prior, 1 / (count + 1))
 
-        A given `false_rejection` alone decides what is refused. With none, the setting does, and
-        no name is given to what is more likely a stranger than not.
-        """
-        by_default = false_rejection is None
-        if false_rejection is None:
-            false_rejection = settings.false_rejection
-        if false_rejection != 0 and not RATES[0] <= false_rejection <= RATES[-1]:
-            raise ValueError(f"false_rejection must be 0, or from {RATES[0]} to {RATES[-1]}")
-        if groups is None:
-            count = np.ones(len(pulses), int)
-        elif len(groups := np.asarray(groups)) == len(pulses):
-            count = np.unique(groups, return_counts=True)[1]
-        else:
-            raise ValueError(
-                f"expected a group for each of {len(pulses)} pulses, got {len(groups)}"
-            )
-        conditions, measured = self._measure(pulses)
-        pooled = self.fitted.pool(measured, groups)
-        nearest = np.argmax(scoring.log_likelihoods(self.enrolled, pooled), axis=1)
-        new_mode, echoed = self.coverage.allow(pooled, typical(conditions, groups), nearest)
-        log_likelihood = self._tempered(scoring.log_ratios(self.enrolled, new_mode), count)
-        misfit = scoring.misfits(self.enrolled, echoed, np.argmax(log_likelihood, axis=1))
-        shown = pooled.seen.any(axis=1)
-        refused = misfit > self.fitted.calibration.limit(count, false_rejection)
-        refused |= ~shown & (false_rejection > 0)
-        evidence = self.fitted.calibration.stranger_log_ratio(count, misfit) * shown
-        # In deep noise a stranger fits well too: a good fit says no more than the likelihoods do.
-        enrolled = logsumexp(log_likelihood, axis=1) - np.log(len(self.names))
-        evidence = np.maximum(evidence, -np.maximum(enrolled, 0))
-        stranger = expit(logit(settings.stranger_prior) + evidence) * (false_rejection > 0)
-        refused |= by_default & (stranger > 0.5)
-        probabilities = softmax(log_likelihood, axis=1)
-        return Decisions(
-            self.names, probabilities, log_likelihood, count, misfit, refused, stranger
-        )
+    def odds(log_ratios: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The emitters' mean likelihood over a stranger's, and a stranger's probability."""
+        mean = np.exp(np.minimum(log_ratios, 500)).sum(axis=1, where=present) / np.maximum(count, 1)
+        return mean, prior / (prior + (1 - prior) * mean)
 
-    def _tempered(self, scores: FloatArray, pulses: IntArray) -> FloatArray:
-        """With the best emitter's lead cut to what enrolment and held-out recordings bear out."""
-        best = scores.max(axis=1, keepdims=True)
-        scores = best + (scores - best) * self.distinctness[scores.argmax(axis=1)]
-        return self.fitted.calibration.weight(pulses)[:, None] * scores
+    stranger = odds(ratios)[1] * (rate > 0)
+    # Markov's inequality bounds how often a stranger seems that much likelier than the truth.
+    refused = (of_best(evidence.chance) < rate) | (odds(evidence.hardware)[0] < rate)
+    refused = (refused | ~described) & (rate > 0) | (count == 0)
+    probability = first * (1 - stranger)
+    named = ~refused & ((probability >= rules.name_at) | (rate == 0))
+    alone = of_best(softmax(pad(evidence.closed, -1e30), axis=1)) * (1 - odds(evidence.hardware)[1])
 
-    def _measure(self, pulses: Pulses) -> tuple[Measurements, Measurements]:
-        if not math.isclose(pulses.sample_rate_hz, self.sample_rate_hz, rel_tol=RATE_TOLERANCE):
-            raise ValueError(
-                f"the pulses have {pulses.sample_rate_hz:.10g} S/s, "
-                f"but the emitters were enrolled at {self.sample_rate_hz:.10g} S/s"
-            )
-        return split(measure(pulses))
+    profile, vague = evidence.profile, evidence.information < TELLING
+    clipped = profile["clipped"] > 0.5
+    short = profile["width_s"] * profile["rate_hz"] < FEW_SAMPLES
+    reasons = {
+        "nothing is enrolled": count == 0,
+        "too short or too weak to measure": ~measured,
+        "not a pulse that the model fits": evidence.poor,
+        "no enrolled mode like it": ~evidence.compared | (refused & evidence.foreign),
+        "clipped, so named by its settings": named & clipped & (alone < rules.name_at) & (rate > 0),
+        "named by its settings": named & (alone < 0.5) & (rate > 0),
+        "clipped": clipped,
+        "": named,
+        "too short": ~refused & short & (vague | (profile["scatter"] < 0.01)),
+        "too weak": ~refused & vague,
+        "two fit alike": ~refused & (second * (1 - stranger) > stranger),
+        "no enrolled mode like it ": of_best(evidence.mode_heard) == 0,
+        "its hardware fits no enrolled emitter": refused,
+    }
+    reason = np.select(list(reasons.values()), list(map(str.strip, reasons)), "a stranger fits too")
+    labels = np.append(names, ["", ""])
+    next_best = np.where(named, order[:, 1], order[:, 0])
+    plausible = np.take_along_axis(pad(present, 0), next_best[:, None], axis=1)[:, 0] & described
+    return Decisions(
+        names=names,
+        emitter=np.where(refused, UNKNOWN, np.where(named, labels[order[:, 0]], UNDECIDED)),
+        probability=np.where(refused, np.where(count == 0, 1, stranger), probability),
+        reason=reason,
+        runner_up=np.where(plausible, labels[next_best], ""),
+        probabilities=probabilities[:, :-2],
+        log_likelihood=ratios,
+        pulses=evidence.pulses,
+        misfit=np.minimum(of_best(evidence.misfit, np.inf), 1e9),
+        stranger_probability=stranger,
+    )
+
+
+def _best(probabilities: FloatArray) -> IntArray:
+    return (
+        np.argmax(probabilities, axis=1)
+        if probabilities.size
+        else np.zeros(len(probabilities), int)
+    )

@@ -1,36 +1,52 @@
-"""What a library keeps of a recording: enough to refit, and no samples."""
+"""What a library keeps of one emitter in one recording."""
 
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import nan
 
 import numpy as np
 
-from pulseprint.files.arrays import FloatArray
-from pulseprint.identification.controls import CONTROLS
-from pulseprint.identification.fingerprint.decisions import UNKNOWN
-from pulseprint.identification.fingerprint.front_end.features import measure
-from pulseprint.identification.fingerprint.front_end.frames import LONGEST_CUT, SHORTEST_PULSE
+from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.identification.fingerprint.decisions import UNDECIDED, UNKNOWN
+from pulseprint.identification.fingerprint.demodulation import (
+    LONGEST_CUT,
+    SHORTEST_PULSE,
+    profiles_of,
+)
 from pulseprint.identification.fingerprint.measurements import evenly
+from pulseprint.identification.fingerprint.parameters import Values, WorkingParameters
+from pulseprint.identification.fingerprint.population import Heard
+from pulseprint.identification.fingerprint.profiles import PROFILE, pool
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
-from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.batch import Pulses
+from pulseprint.pulses.measurement import measure
 
 MOST_EMITTERS = 1000
-MOST_PULSES = 1_000_000
+MOST_ENTRIES = 100_000
+ENTRY_SAMPLES = 1 << 15  # kept of a recording, or else one pulse
+MOST_SAMPLES = 1 << 27  # kept in a library: a gigabyte
+MEASURED_SAMPLES = 1 << 20  # of a recording: so many leave less noise than there is drift
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One emitter in one recording. `features` and each of `controls` have a row a pulse."""
+    """`profiles` has the mean of each of its modes, and `samples` some of its cuts.
+
+    Entries of format 1 have no samples, and keep the features of their `controls` instead.
+    """
 
     emitter: str
     recording: str
     mode: str
     validation: bool
-    sample_rate_hz: float
-    features: FloatArray
-    controls: dict[str, FloatArray]
+    time_s: float
+    parameters: WorkingParameters
+    profiles: Array
+    samples: Pulses
+    controls: dict[str, FloatArray] = field(default_factory=dict)
 
     @classmethod
     def measure(
@@ -41,88 +57,95 @@ class Entry:
         recording: str,
         mode: str = "",
         validation: bool = False,
+        parameters: WorkingParameters | None = None,
+        time_s: float = nan,
         settings: FingerprintSettings | None = None,
     ) -> "Entry":
         """Measure up to `settings.pulses_per_recording` pulses, evenly spread."""
         most = (settings or FingerprintSettings()).pulses_per_recording
-        pulses = pulses.take(evenly(len(pulses), most))
-        measured = measure(pulses)
-        usable = np.flatnonzero(measured.seen.any(axis=1))
-        pulses = replace(pulses.take(usable), features=None)
-        controls = {name: control().features(pulses) for name, control in CONTROLS.items()}
-        features = measured.take(usable).pack()
-        rate_hz = float(pulses.sample_rate_hz)
-        return cls(str(emitter), str(recording), str(mode), validation, rate_hz, features, controls)
+        pulses = _within(pulses.take(evenly(len(pulses), most)), MEASURED_SAMPLES)
+        if pulses.features is None:
+            pulses = replace(pulses, measurement=measure(pulses))
+        profiles = profiles_of(pulses)
+        usable = (profiles["pulses"] > 0) & (pulses.lengths > 0)
+        samples = _within(replace(pulses.take(usable), features=None), ENTRY_SAMPLES)
+        labels = str(emitter), str(recording), str(mode), validation, float(time_s)
+        return cls(*labels, parameters or WorkingParameters(), pool(profiles), samples)
 
     def __len__(self) -> int:
-        return len(self.features)
+        """The number of pulses that were measured."""
+        return int(self.profiles["pulses"].sum())
+
+    @cached_property
+    def id(self) -> str:
+        """A digest of what was measured, which no relabelling changes."""
+        return hashlib.sha256(self.profiles.tobytes()).hexdigest()[:16]
+
+    @property
+    def sample_rate_hz(self) -> float:
+        return self.samples.sample_rate_hz
+
+    @property
+    def clipped(self) -> float:
+        """The share of the measured pulses that clip. They count only if nearly all do."""
+        return float(self.profiles["clipped"] @ self.profiles["pulses"] / max(len(self), 1))
+
+
+def _within(pulses: Pulses, samples: int) -> Pulses:
+    """Evenly spread pulses of about that many samples in all, and at least one."""
+    share = samples / max(len(pulses.samples), 1)
+    return pulses if share >= 1 else pulses.take(evenly(len(pulses), int(share * len(pulses)) or 1))
+
+
+def heard_in(entries: Sequence[Entry], emitter: IntArray) -> Heard:
+    profiles = np.concatenate([np.zeros(0, PROFILE), *(entry.profiles for entry in entries)])
+    source = np.repeat(np.arange(len(entries)), [len(entry.profiles) for entry in entries])
+    return Heard(profiles, source, emitter, Values.of([entry.parameters for entry in entries]))
 
 
 def select(entries: Iterable[Entry], settings: FingerprintSettings) -> tuple[Entry, ...]:
     """The entries that a library keeps: none twice, and a bounded number for each emitter."""
-    distinct: dict[bytes, Entry] = {}
+    distinct: dict[str, Entry] = {}
     silent = set()
     for entry in entries:
         if not len(entry):
             silent.add(entry.emitter)
             continue
-        digest = hashlib.sha256(entry.features.tobytes()).digest()
-        earlier = distinct.pop(digest, entry)
+        earlier = distinct.pop(entry.id, entry)
         if earlier.emitter != entry.emitter:
             raise ValueError(
                 f"'{entry.recording}' is labelled '{entry.emitter}', but its pulses are those of "
                 f"'{earlier.recording}', labelled '{earlier.emitter}'"
             )
-        distinct[digest] = entry
+        distinct[entry.id] = entry
     by_emitter = defaultdict(list)
     for entry in distinct.values():
         by_emitter[entry.emitter].append(entry)
     if unheard := sorted(silent - set(by_emitter)):
         raise ValueError(
-            f"'{unheard[0]}' has no pulse that can be measured: those have from {SHORTEST_PULSE} "
-            f"to {LONGEST_CUT:,} samples"
+            f"'{unheard[0]}' has no pulse that can be measured: those stand above the noise, and "
+            f"have from {SHORTEST_PULSE} to {LONGEST_CUT:,} samples"
         )
     for own in by_emitter.values():
         while len(own) > settings.recordings_per_emitter:
             commonest = Counter(entry.mode for entry in own).most_common(1)[0][0]
             own.remove(next(entry for entry in own if entry.mode == commonest))
-    kept = tuple(entry for name in sorted(by_emitter) for entry in by_emitter[name])
+    kept = [entry for name in sorted(by_emitter) for entry in by_emitter[name]]
     check(kept)
-    return kept
+    while sum(sizes := [len(entry.samples.samples) for entry in kept]) > MOST_SAMPLES:
+        for at in np.flatnonzero(np.array(sizes) > max(sizes) / 2):
+            samples = kept[at].samples
+            kept[at] = replace(kept[at], samples=samples.take(slice(1, None, 2)))
+    return tuple(kept)
 
 
 def check(entries: Sequence[Entry]) -> None:
     """Raise `ValueError` if these entries cannot make a library."""
     names = {entry.emitter for entry in entries}
-    if not names:
-        raise ValueError("a library needs at least one emitter")
     for name in names:
-        if name.strip().casefold() in ("", UNKNOWN) or "\0" in name:
+        if name.strip().casefold() in ("", UNKNOWN, UNDECIDED) or "\0" in name:
             raise ValueError(f"an emitter cannot be called {name!r}")
-    if len(rates := sorted({entry.sample_rate_hz for entry in entries})) > 1:
-        listed = " and ".join(f"{rate:.10g}" for rate in rates)
-        raise ValueError(f"a library has one sample rate, but the recordings have {listed} S/s")
-    if len(names) > MOST_EMITTERS or sum(map(len, entries)) > MOST_PULSES:
+    if len(names) > MOST_EMITTERS or len(entries) > MOST_ENTRIES:
         raise ValueError(
-            f"a library holds at most {MOST_EMITTERS:,} emitters and {MOST_PULSES:,} pulses"
+            f"a library holds at most {MOST_EMITTERS:,} emitters and {MOST_ENTRIES:,} recordings"
         )
-
-
-def stack(entries: Sequence[Entry], control: str | None = None) -> tuple[Pulses, Labels]:
-    """The entries' features, or a control's, as one batch. Recording ids index `entries`."""
-    rows = [entry.features if control is None else entry.controls[control] for entry in entries]
-    recording = np.repeat(np.arange(len(entries)), list(map(len, entries)))
-    pulses = Pulses(
-        np.zeros(0, np.complex64),
-        np.zeros(len(recording) + 1, int),
-        entries[0].sample_rate_hz,
-        recording,
-        np.concatenate(rows),
-    )
-    labels = Labels(
-        np.array([entry.emitter for entry in entries]),
-        np.array([entry.mode for entry in entries]),
-        np.ones(len(entries), bool),
-        np.array([entry.validation for entry in entries]),
-    )
-    return pulses, labels.take(recording)

@@ -13,7 +13,7 @@ from pulseprint.files.reading import quoted
 from pulseprint.identification.fingerprint import entries as stored
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
-from pulseprint.identification.operations.resampling import at_rate
+from pulseprint.identification.operations.grouping import entry_of
 from pulseprint.pulses.dwells import Dwell, Search, dwell
 from pulseprint.pulses.jobs import Advance, for_each, one_thread
 from pulseprint.pulses.manifest import Entry
@@ -39,21 +39,9 @@ def measure_recordings(
     advance: Advance | None = None,
     workers: int | None = 1,
 ) -> tuple[list[Measured], list[InputError]]:
-    """Measure at the sample rate of `library` or, for a new one, at the lowest among `entries`."""
-    settings = library.settings if library else settings
-
-    def measure_at(rate_hz: float | None, chosen: Sequence[Entry]) -> list[Measured | InputError]:
-        work = partial(_measure, rate_hz, settings, annotations)
-        return list(for_each(work, chosen, advance, workers))
-
-    results = measure_at(library.sample_rate_hz if library else None, entries)
-    rates = {
-        at: each.sample_rate_hz for at, each in enumerate(results) if isinstance(each, Measured)
-    }
-    lowest = min(rates.values(), default=0)
-    faster = [at for at, rate in rates.items() if rate > lowest]
-    for at, again in zip(faster, measure_at(lowest, [entries[at] for at in faster]), strict=True):
-        results[at] = again
+    """What the recordings that can be read add, and the faults of the others."""
+    work = partial(_measure, library.settings if library else settings, annotations)
+    results = list(for_each(work, entries, advance, workers))
     faults = [result for result in results if isinstance(result, InputError)]
     return [result for result in results if isinstance(result, Measured)], faults
 
@@ -97,13 +85,12 @@ def enroll(
 
 
 def _measure(
-    rate_hz: float | None,
     settings: FingerprintSettings | None,
     annotations: bool,
     entry: Entry,
     recording: Recording,
 ) -> Measured:
-    heard = at_rate(entry.name, dwell(recording, Search(annotations)), rate_hz)
+    heard = dwell(recording, Search(annotations))
     labels, notes = heard.pulses.label, []
     if entry.emitter and entry.emitter in labels:
         chosen = {entry.emitter: labels == entry.emitter}
@@ -117,13 +104,9 @@ def _measure(
 
     emitters = []
     for name, own in sorted(chosen.items()):
-        cuts = heard.cuts.take((own & _whole(heard))[heard.kept])
-        if len(cuts):
-            emitters.append(
-                stored.Entry.measure(
-                    cuts, emitter=name, recording=entry.name, mode=entry.mode, settings=settings
-                )
-            )
+        if (own & _whole(heard))[heard.kept].any():
+            labelled = {"emitter": name, "recording": entry.name, "mode": entry.mode}
+            emitters.append(entry_of(heard, own, **labelled, settings=settings))
     if not emitters:
         notes.append(f"{entry.name}: holds no whole pulse, and adds nothing")
     return Measured(entry, emitters, heard.cuts.sample_rate_hz, notes)

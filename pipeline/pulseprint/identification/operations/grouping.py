@@ -1,30 +1,28 @@
-"""Decides which trains of a recording belong to one emitter, and names each emitter."""
+"""Decides which sources of a dwell are one emitter, and measures each for the fingerprint."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import quoted
-from pulseprint.identification.fingerprint.back_end import scoring
-from pulseprint.identification.fingerprint.back_end.calibration import RATES
-from pulseprint.identification.fingerprint.decisions import UNKNOWN, Decisions
-from pulseprint.identification.fingerprint.front_end.features import extract, measure, split
+from pulseprint.identification.fingerprint.decisions import RATES, Decisions
+from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
-from pulseprint.identification.fingerprint.measurements import evenly, members
-from pulseprint.pulses.batch import Pulses
+from pulseprint.identification.fingerprint.parameters import WorkingParameters
+from pulseprint.identification.fingerprint.settings import FingerprintSettings
+from pulseprint.pulses.descriptors import Descriptors
 from pulseprint.pulses.dwells import Dwell
-from pulseprint.pulses.trains.arrivals import Arrivals
+from pulseprint.pulses.trains.arrivals import rank
 from pulseprint.pulses.trains.clocks import are_concurrent, is_regular
+from pulseprint.pulses.trains.intervals import measure_intervals
 
 CLUES = ("all", "hardware")
-POOLED_PULSES = 64  # of a train: they share a channel, so more add little
-ONE_CLOCK, TWO_CLOCKS = 2.0, -4.0  # prior log odds that two trains so timed have one emitter
+# Prior log odds that two sources have one emitter: if they take turns, and if they interleave.
+IN_TURN, AT_ONCE = 2.0, -4.0
 CERTAIN = 20.0
-SURE = 0.8
-LEAST_LIKELIHOOD = 1e-12  # no one capture rules an emitter out for good
 
 
 @dataclass(frozen=True)
@@ -44,142 +42,133 @@ class Naming:
         if self.clues not in CLUES:
             raise InputError("--clues", f"{quoted(self.clues)} is not {' or '.join(CLUES)}")
 
-
-@dataclass(frozen=True)
-class Emitters:
-    """The emitters of a recording. `of_pulse` has an item a pulse, and the rest a row an emitter.
-
-    `likelihoods` has a column for each enrolled emitter and a last one for a stranger, and each
-    row sums to 1.
-    """
-
-    of_pulse: IntArray
-    name: TextArray
-    probability: FloatArray
-    likelihoods: FloatArray
-
-    def answers(self, library: EmitterLibrary) -> dict[str, Array]:
-        """The columns that `tabulate` takes."""
-        names = [f"likelihood_{name}" for name in (*library.names.tolist(), UNKNOWN)]
-        likelihoods = dict(zip(names, self.likelihoods.T, strict=True))
-        return {"emitter": self.name, "probability": self.probability.round(6), **likelihoods}
-
-
-def name_emitters(library: EmitterLibrary, heard: Dwell, naming: Naming) -> Emitters:
-    if not len(heard.pulses):
-        none = np.empty(0)
-        return Emitters(
-            none.astype(int), none.astype(str), none, np.empty((0, len(library.names) + 1))
+    def decide(self, library: EmitterLibrary, entries: list[Entry]) -> Decisions:
+        return library.decide_entries(
+            entries,
+            hardware_only=self.clues == "hardware",
+            false_rejection=self.false_rejection,
+            name_at=self.name_at,
         )
-    train = _covered(heard)
-    kept, typical = train[heard.kept], heard.trains.typical[heard.kept]
-    usable = np.flatnonzero(typical | ~np.isin(kept, kept[typical]))
-    chosen = np.concatenate(
-        [usable[rows[evenly(len(rows), POOLED_PULSES)]] for rows in members(kept[usable])]
+
+
+def entry_of(
+    dwell: Dwell,
+    members: BoolArray,
+    *,
+    emitter: str = "",
+    recording: str = "",
+    mode: str = "",
+    settings: FingerprintSettings | None = None,
+) -> Entry:
+    """One emitter's fingerprint and working parameters, alike for enrolling and for naming."""
+    typical = members & dwell.trains.typical
+    typical = typical if typical.any() else members
+    source = dwell.trains.source
+    main = dwell.pulses.take(typical & (source == np.bincount(source[typical]).argmax()))
+    return Entry.measure(
+        dwell.clean(members)[0],
+        emitter=emitter,
+        recording=recording,
+        mode=mode,
+        parameters=working_parameters(main),
+        time_s=float(main.time_s[0]) if dwell.dated else np.nan,
+        settings=settings,
     )
-    rows, cuts = heard.kept[chosen], heard.cuts.take(chosen)
-    measured = replace(cuts, features=extract(cuts))
-
-    def decide(groups: IntArray) -> Decisions:
-        return library.decide(measured, groups[rows], naming.false_rejection)
-
-    train = _split_by_fingerprint(library, train, rows, measured, heard.trains.arrivals)
-    decisions = decide(train)
-    if len(decisions.pulses) == 1:
-        return _answers(train, decisions, library.settings.stranger_prior)
-    alike = _likeness(library, measured, train[rows])
-    times = [np.flatnonzero((train == each) & heard.trains.typical) for each in range(len(alike))]
-    emitter = _join(decisions, alike, times, heard.trains.arrivals)[train]
-    if emitter.max() < train.max():
-        decisions = decide(emitter)
-    return _answers(emitter, decisions, library.settings.stranger_prior)
 
 
-def _covered(heard: Dwell) -> IntArray:
-    """Train numbers from 0, after giving the largest train any of which no cut was kept."""
-    train = heard.trains.source
-    train = np.where(np.isin(train, train[heard.kept]), train, train[heard.kept].min())
-    return np.unique(train, return_inverse=True)[1]
+def working_parameters(pulses: Descriptors) -> WorkingParameters:
+    """Of several widths, the longest common one stands for all, as its best pulses show it."""
+    timing = measure_intervals(pulses)
+    best = pulses.take(~pulses.clipped | (pulses.clipped.mean() > 0.8))
+    best = best.take(best.snr_db >= rank(best.snr_db, 0.9) - 10)
+    best = best.take(np.abs(np.log(best.width_s / rank(best.width_s, 0.8))) < 0.2)
+    spread_hz = float(best.frequency_hz.std())
+    hops = (
+        rank(np.abs(best.frequency_hz - np.median(best.frequency_hz)), 0.7)
+        > np.median(best.bandwidth_hz) / 4
+    )
+    return WorkingParameters(
+        carrier_hz=float(best.frequency_hz.mean() if hops else np.median(best.frequency_hz)),
+        width_s=float(np.median(best.width_s)),
+        interval_s=timing.clock_s,
+        interval_error_s=timing.clock_error_s,
+        carrier_error_hz=spread_hz if hops else 0.0,
+    )
 
 
-def _split_by_fingerprint(
-    library: EmitterLibrary,
-    train: IntArray,
-    rows: IntArray,
-    measured: Pulses,
-    arrivals: Arrivals,
-) -> IntArray:
-    """Divide an irregular train whose pulses, named one by one, fall into regular ones."""
-    train = train.copy()
-    for number in range(train.max() + 1):
-        own, pulses = np.flatnonzero(train[rows] == number), np.flatnonzero(train == number)
-        if len(own) < 12 or len(own) < 0.8 * len(pulses) or is_regular(arrivals.take(pulses)):
+def group(library: EmitterLibrary, dwell: Dwell, naming: Naming) -> tuple[IntArray, list[Entry]]:
+    """The number of each pulse's emitter, and an entry for each. The library may be empty."""
+    if not len(dwell.pulses):
+        return dwell.trains.source, []
+    source = _split_by_fingerprint(library, dwell)
+    numbers = range(source.max() + 1)
+    entries = [entry_of(dwell, source == each, settings=library.settings) for each in numbers]
+    if len(entries) == 1:
+        return source, entries
+    odds = _odds_of_one(library, dwell, source, entries, naming)
+    emitter = _link(odds, np.bincount(source).astype(float))
+    joined = [
+        entries[own[0]]
+        if len(own := np.flatnonzero(emitter == each)) == 1
+        else entry_of(dwell, emitter[source] == each, settings=library.settings)
+        for each in range(emitter.max() + 1)
+    ]
+    return emitter[source], joined
+
+
+def _split_by_fingerprint(library: EmitterLibrary, dwell: Dwell) -> IntArray:
+    """Divide a train that no one clock could time, if its pulses' names fall into regular ones."""
+    trains, source = dwell.trains, dwell.trains.source.copy()
+    for number in range(source.max() + 1) if len(library.names) > 1 else ():
+        rows = np.flatnonzero((source == number) & trains.typical)
+        own = np.flatnonzero(np.isin(dwell.kept, rows))
+        if len(own) < max(12, 0.8 * len(rows)) or np.ptp(trains.train[rows]):
             continue
-        best = library.gallery.log_probabilities(measured.take(own)).argmax(axis=1)
+        if is_regular(trains.arrivals.take(rows)):
+            continue
+        best = library.gallery.log_probabilities(dwell.cuts.take(own)).argmax(axis=1)
         for name in np.argsort(-np.bincount(best))[:3]:
-            side = rows[own[best == name]]
-            rest = np.setdiff1d(np.flatnonzero(train == number), side)
-            if min(len(side), len(rest)) >= 6 and is_regular(arrivals.take(np.sort(side))):
-                train[side] = train.max() + 1
-    return train
+            side = np.sort(dwell.kept[own[best == name]])
+            rest = np.setdiff1d(rows[source[rows] == number], side)
+            if min(len(side), len(rest)) >= 6 and is_regular(trains.arrivals.take(side)):
+                source[side] = source.max() + 1
+    return source
 
 
-def _likeness(library: EmitterLibrary, measured: Pulses, train: IntArray) -> FloatArray:
-    """For each pair of trains, the log ratio of the likelihoods of one emitter and of two."""
-    fitted = library.fitted
-    pooled = fitted.pool(split(measure(measured))[1], train)
-    peers = scoring.enrol(fitted.plda, pooled, np.arange(len(pooled)))
-    weights = fitted.calibration.weight(np.unique(train, return_counts=True)[1])
-    ratios = weights[:, None] * scoring.log_ratios(peers, pooled)
-    return (ratios + ratios.T) / 2
+def _odds_of_one(
+    library: EmitterLibrary, dwell: Dwell, source: IntArray, entries: list[Entry], naming: Naming
+) -> FloatArray:
+    """For each pair of sources, the log odds that one emitter sent both.
 
-
-def _join(
-    decisions: Decisions, alike: FloatArray, times: list[IntArray], arrivals: Arrivals
-) -> IntArray:
-    """An emitter number for each train, by average linkage on the log odds of one emitter."""
-    named, best = ~decisions.refused, decisions.best
-    sure = named & (decisions.probability > SURE)
+    A change of mode changes the settings, so only hardware is compared.
+    """
+    alike = library.likeness(entries, hardware_only=True)
+    alike = np.nan_to_num(alike + alike.T) / 2
+    names = np.full(len(entries), "")
+    if len(library.names):
+        decisions = naming.decide(library, entries)
+        names = np.where(decisions.named, decisions.emitter, "")
+    rows = [np.flatnonzero((source == each) & dwell.trains.typical) for each in range(len(entries))]
     odds = np.full(alike.shape, -np.inf)
-    for a, b in combinations(range(len(alike)), 2):
-        same_name = named[a] and named[b] and best[a] == best[b]
-        if are_concurrent(arrivals, times[a], times[b]):
-            pair = alike[a, b] + TWO_CLOCKS if same_name else -np.inf
-        elif same_name or (sure[a] and sure[b]):
+    for a, b in combinations(range(len(entries)), 2):
+        same_name = bool(names[a]) and names[a] == names[b]
+        if are_concurrent(dwell.trains.arrivals, rows[a], rows[b]):
+            pair = alike[a, b] + AT_ONCE if same_name else -np.inf
+        elif names[a] and names[b]:
             pair = CERTAIN if same_name else -np.inf
         else:
-            one_clock = is_regular(arrivals.take(np.union1d(times[a], times[b])))
-            pair = alike[a, b] + (ONE_CLOCK if one_clock else 0)
+            pair = alike[a, b] + IN_TURN * (min(len(entries[a]), len(entries[b])) > 0)
         odds[a, b] = odds[b, a] = pair
-    emitter, weight = np.arange(len(alike)), decisions.pulses.astype(float)
+    return odds
+
+
+def _link(odds: FloatArray, weight: FloatArray) -> IntArray:
+    """An emitter number for each source, by average linkage while the odds are above even."""
+    emitter = np.arange(len(odds))
     while odds.max() > 0:
-        a, b = divmod(int(odds.argmax()), len(alike))
+        a, b = divmod(int(odds.argmax()), len(odds))
         odds[a] = odds[:, a] = (weight[a] * odds[a] + weight[b] * odds[b]) / weight[[a, b]].sum()
         odds[b] = odds[:, b] = -np.inf
         weight[a] += weight[b]
         emitter[emitter == b] = a
     return np.unique(emitter, return_inverse=True)[1]
-
-
-def _displaced(decisions: Decisions) -> BoolArray:
-    """The rows whose name another emitter of the same recording fits better."""
-    fit = np.where(decisions.refused, -np.inf, decisions.log_likelihood.max(axis=1))
-    order = np.argsort(-fit, kind="stable")
-    displaced = ~decisions.refused
-    displaced[order[np.unique(decisions.best[order], return_index=True)[1]]] = False
-    return displaced
-
-
-def _answers(of_pulse: IntArray, decisions: Decisions, stranger_prior: float) -> Emitters:
-    """Likelihoods are the probabilities with the prior taken out."""
-    displaced = _displaced(decisions)
-    stranger = np.maximum(decisions.stranger_probability, 0.5 * displaced)[:, None]
-    enrolled = decisions.probabilities * len(decisions.names) * (1 - stranger)
-    likelihoods = np.hstack([enrolled / (1 - stranger_prior), stranger / stranger_prior])
-    likelihoods = np.maximum(likelihoods / likelihoods.sum(axis=1, keepdims=True), LEAST_LIKELIHOOD)
-    return Emitters(
-        of_pulse,
-        np.where(displaced, UNKNOWN, decisions.emitter),
-        np.where(displaced, stranger[:, 0], decisions.probability),
-        likelihoods / likelihoods.sum(axis=1, keepdims=True),
-    )

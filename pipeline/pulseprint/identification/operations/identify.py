@@ -4,15 +4,19 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from pulseprint.files.arrays import Array
+import numpy as np
+
+from pulseprint.files.arrays import Array, IntArray
+from pulseprint.identification.fingerprint.decisions import UNDECIDED, UNKNOWN, Decisions
 from pulseprint.identification.fingerprint.library import EmitterLibrary
-from pulseprint.identification.operations.grouping import Naming, name_emitters
-from pulseprint.identification.operations.resampling import at_rate
+from pulseprint.identification.operations.grouping import Naming, group
 from pulseprint.pulses.dwells import Dwell, dwell
 from pulseprint.pulses.jobs import one_thread
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.recording import Recording
-from pulseprint.pulses.tables import Tables, tabulate
+from pulseprint.pulses.tables import Columns, Tables, tabulate
+
+UNVALIDATED = "unvalidated library: one recording an emitter"
 
 
 def identifier(library: EmitterLibrary, naming: Naming) -> Callable[[Entry, Dwell], Tables]:
@@ -24,8 +28,39 @@ def identifier(library: EmitterLibrary, naming: Naming) -> Callable[[Entry, Dwel
 
 def identify_dwell(library: EmitterLibrary, naming: Naming, entry: Entry, heard: Dwell) -> Tables:
     """A row for each emitter in a dwell, with its verdict."""
-    emitters = name_emitters(library, at_rate(entry.name, heard, library.sample_rate_hz), naming)
-    return tabulate(entry, heard, emitters.of_pulse, emitters.answers(library))
+    return tabulate(entry, heard, *name_emitters(library, heard, naming))
+
+
+def name_emitters(
+    library: EmitterLibrary, heard: Dwell, naming: Naming
+) -> tuple[IntArray, Columns]:
+    """The number of each pulse's emitter, and the columns of the emitters' verdicts."""
+    of_pulse, entries = group(library, heard, naming)
+    likelihoods = [f"likelihood_{name}" for name in (*library.names.tolist(), UNKNOWN)]
+    if not entries:
+        return of_pulse, dict.fromkeys(likelihoods, np.empty(0))
+    decisions = naming.decide(library, entries)
+    name, reason = decisions.emitter.astype(object), decisions.reason.astype(object)
+    if naming.false_rejection != 0:
+        for row in _displaced(decisions):
+            name[row], reason[row] = UNDECIDED, f"another emitter here fits {name[row]} better"
+    recordings = {(each.emitter, each.recording or each.id) for each in library.entries}
+    if len(recordings) == len(library.names):
+        reason = np.array([f"{each}; {UNVALIDATED}".lstrip("; ") for each in reason], object)
+    return of_pulse, {
+        "emitter": name,
+        "probability": decisions.probability.round(6),
+        "reason": reason,
+        "runner_up": decisions.runner_up,
+        **dict(zip(likelihoods, decisions.likelihoods.T, strict=True)),
+    }
+
+
+def _displaced(decisions: Decisions) -> IntArray:
+    """The rows whose name another emitter of the same dwell fits better."""
+    named = np.flatnonzero(decisions.named)
+    named = named[np.argsort(-decisions.log_likelihood[named].max(axis=1), kind="stable")]
+    return np.delete(named, np.unique(decisions.best[named], return_index=True)[1])
 
 
 def identify_samples(

@@ -1,1 +1,0 @@
-"""From measurements to decisions: a Gaussian model of emitters, recordings and pulses."""

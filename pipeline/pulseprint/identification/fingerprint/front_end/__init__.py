@@ -1,1 +1,0 @@
-"""From samples to measurements: remove the intended modulation and describe the rest."""

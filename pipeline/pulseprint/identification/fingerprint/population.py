@@ -1,0 +1,136 @@
+"""All that is learned about a library's emitters together: their families, and their steadiness."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.identification.fingerprint.family import Family, learn
+from pulseprint.identification.fingerprint.measurements import evenly, members
+from pulseprint.identification.fingerprint.parameters import STEPS, Steadiness, Values
+from pulseprint.identification.fingerprint.profiles import edge_durations
+from pulseprint.identification.fingerprint.scoring import Enrolled
+from pulseprint.identification.fingerprint.terms import REACH, Edge, Reference
+from pulseprint.identification.method import Model
+
+# Ratios of edges' durations.
+SAME_EDGES = 4.0  # of one emitter's recordings: a receiver or a short pulse can do that much
+SAME_FAMILY = 1.6  # of two emitters that are neighbours in a family
+COVERED = 2.5  # of an emitter and a family whose splines still suit it
+MOST_LEARNED = (40, 12)  # emitters of a family, and profiles of each, that it is learned from
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Recordings of emitters. `profiles` and `source` have a row a mode of a recording.
+
+    `source` indexes the other arrays, which have a row an emitter in a recording.
+    """
+
+    profiles: Array
+    source: IntArray
+    emitter: IntArray
+    parameters: Values
+
+    def transmitters(self) -> tuple[list[IntArray], FloatArray]:
+        """Each emitter's profiles of like edges, with the log durations that the widest show."""
+        durations = np.log(edge_durations(self.profiles))
+        groups, typical = [], []
+        for left in members(self.emitter[self.source]):
+            while len(left):
+                widths_s = self.profiles["width_s"][left]
+                widest = durations[left[widths_s > widths_s.max() / 2]]
+                centre = widest[np.argsort(widest.sum(axis=1))[len(widest) // 2]]
+                same = np.abs(durations[left] - centre).max(axis=1) < np.log(SAME_EDGES)
+                groups.append(left[same])
+                typical.append(np.median(widest[np.abs(widest - centre).max(axis=1) < 1], axis=0))
+                left = left[~same]
+        return groups, np.reshape(typical, (-1, 2))
+
+
+@dataclass(frozen=True)
+class Population:
+    families: tuple[Family, ...]
+    steadiness: Steadiness
+
+    @classmethod
+    def learn(cls, heard: Heard) -> "Population":
+        sources = np.arange(len(heard.emitter))
+        return cls((), Steadiness.learn(heard.parameters, heard.emitter, sources)).covering(heard)
+
+    def covering(self, heard: Heard, teach: bool = True) -> "Population":
+        """With a new family for any emitters that suit none of these.
+
+        Without `teach` the labels are not trusted, and a new family keeps its priors.
+        """
+        groups, durations = heard.transmitters()
+        left = np.flatnonzero(
+            self._distances(heard, groups, durations).min(axis=1) > np.log(COVERED)
+        )
+        linked = np.abs(durations[left, None] - durations[left]).max(axis=2) < np.log(SAME_FAMILY)
+        cluster = np.arange(len(left))
+        for _ in left:
+            cluster, before = np.where(linked, cluster, len(left)).min(axis=1), cluster
+            if np.array_equal(cluster, before):
+                break
+        families = list(self.families)
+        for same in members(cluster):
+            chosen = [groups[at] for at in left[same[evenly(len(same), MOST_LEARNED[0])]]]
+            rows = np.concatenate([own[evenly(len(own), MOST_LEARNED[1])] for own in chosen])
+            profiles, source = heard.profiles[rows], heard.source[rows]
+            typical_s = np.exp(np.median(durations[left[same]], axis=0))
+            widest_s = max(heard.profiles["width_s"][groups[at]].max() for at in left[same])
+            family = learn(profiles, heard.emitter[source], typical_s, float(widest_s), teach)
+            if teach:
+                family = Enrolled(family, profiles, heard.emitter[source], source).calibrated()
+            families.append(family)
+        return replace(self, families=tuple(families))
+
+    def enrol(self, heard: Heard) -> list[Enrolled]:
+        """Each emitter in its nearest family. Families that get none are left out."""
+        groups, durations = heard.transmitters()
+        nearest = self._distances(heard, groups, durations).argmin(axis=1)
+        enrolled = []
+        for same in members(nearest):
+            rows = np.concatenate([groups[at] for at in same])
+            family, source = self.families[nearest[same[0]]], heard.source[rows]
+            enrolled.append(Enrolled(family, heard.profiles[rows], heard.emitter[source], source))
+        return enrolled
+
+    def _distances(self, heard: Heard, groups: list[IntArray], durations: FloatArray) -> FloatArray:
+        """Shape (groups, families + 1): the larger log ratio of the edges, infinite at the last."""
+        widths_s = np.array([heard.profiles["width_s"][rows].max() for rows in groups])
+        distances = np.full((len(groups), len(self.families) + 1), np.inf)
+        for column, family in zip(distances.T, self.families, strict=False):
+            apart = np.abs(durations - np.log(family.reference.durations_s)).max(axis=1)
+            column[:] = np.where(widths_s <= REACH * family.reference.width_s, apart, np.inf)
+        return distances
+
+    def arrays(self) -> Model:
+        model = {f"steadiness_{name}": array for name, array in vars(self.steadiness).items()}
+        for number, family in enumerate(self.families):
+            reference = family.reference
+            scalars = [*reference.durations_s, reference.width_s, *reference.lag_s]
+            arrays = {
+                "reference": np.array([*scalars, reference.intermediate_hz]),
+                "rise": np.array([reference.rise.amplitude, reference.rise.phase]),
+                "fall": np.array([reference.fall.amplitude, reference.fall.phase]),
+                **{field.name: getattr(family, field.name) for field in fields(Family)[1:]},
+            }
+            model |= {f"family{number}_{name}": array for name, array in arrays.items()}
+        return model
+
+    @classmethod
+    def from_arrays(cls, model: Model) -> "Population":
+        """Raises `ValueError` or `KeyError` for arrays that make no population."""
+        families: list[Family] = []
+        while (prefix := f"family{len(families)}_") + "reference" in model:
+            rise_s, fall_s, width_s, lag_s, spread_s, hz = model[prefix + "reference"].tolist()
+            edges = Edge(rise_s, *model[prefix + "rise"]), Edge(fall_s, *model[prefix + "fall"])
+            rest = (model[prefix + field.name] for field in fields(Family)[1:])
+            families.append(Family(Reference(*edges, width_s, (lag_s, spread_s), hz), *rest))
+            families[-1].check()
+        steadiness = Steadiness(model["steadiness_own"], model["steadiness_others"])
+        if steadiness.own.shape != (3, STEPS + 1) or steadiness.others.shape != (3, STEPS):
+            raise ValueError("its model of the settings has the wrong shape")
+        return cls(tuple(families), steadiness)
