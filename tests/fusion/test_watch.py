@@ -41,7 +41,9 @@ class Day:
         plots = results.associations.query("sensor == 'radar'").dropna(subset="track")
         targets = pd.Series(self.radar["target"].to_numpy()[plots["row"] - 1], plots["track"])
         ship = targets.groupby(level=0).agg(lambda each: each.mode()[0])
-        self.alerts = set(zip(results.alerts["track"].map(ship), results.alerts["kind"], strict=True))
+        self.alerts = set(
+            zip(results.alerts["track"].map(ship), results.alerts["kind"], strict=True)
+        )
         declared = results.declarations
         self.identity = dict(zip(declared["track"].map(ship), declared["identity"], strict=True))
         return self
@@ -80,7 +82,9 @@ def test_two_ships_on_one_bearing_teach_nothing(path):
 def test_a_radar_ashore_is_not_given_to_the_ship_that_passes_its_bearing(path):
     day = Day(path)
     ashore = {"time": np.arange(5, 600, 10), "emitter": "shore"}
-    day.esm = pd.concat([day.esm, pd.DataFrame(ashore | {"bearing_deg": day.rng.normal(115, 1, 60)})])
+    day.esm = pd.concat(
+        [day.esm, pd.DataFrame(ashore | {"bearing_deg": day.rng.normal(115, 1, 60)})]
+    )
     assert day.run().carried() == {ship: [f"E{n}"] for n, ship in enumerate(IDS)}
 
 
@@ -176,7 +180,9 @@ def test_a_live_feed_raises_the_same_alerts(known):
 
 
 def test_an_update_keeps_comments_spellings_and_what_others_added(path):
-    path.write_text("# Our harbour\nships:\n  002320001:  # the pilot\n    E1:  # X band\n  7: E2\n")
+    path.write_text(
+        "# Our harbour\nships:\n  002320001:  # the pilot\n    E1:  # X band\n  7: E2\n"
+    )
     seen = Link(probability=0.97, first=1_709_294_400, last=1_709_298_000)
     update_register(path, [("002320001", "E1", seen), ("1e5000", "E3", seen)], {"E2": "007"})
     text = path.read_text()

@@ -120,7 +120,7 @@ class Ownership:
                     anywhere = sum(c.chance[0] for c in self._carriers[emitter].tracks().values())
                     ratio = chance / (1 - anywhere + LOOKALIKE + 1 - sure + doubt)
                     odds[track, ship] += ratio / (LYING if ship == claims[track] else 1)
-                    heard[track, ship] += [emitter] * (ratio > 1)
+                    heard[track, ship] += [emitter] if ratio > 1 else []
         for track, claim in claims.items():
             if claim and odds:
                 captures = sum(chance * n for chance, n, _ in carried.get(track, {}).values())
