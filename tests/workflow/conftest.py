@@ -1,7 +1,7 @@
 import pytest
 
 from pulseprint.workflow.scaffold import create_workflow
-from tests.workflow.project import HELPER, MINE, TINY, Project
+from tests.workflow.project import HELPER, MINE, RULE, TINY, Project
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +11,7 @@ def template(tmp_path_factory):
     (project.path / "models").mkdir()
     project.append("models/mine.py", MINE)
     project.append("models/helper.py", HELPER)
+    project.append("Snakefile", RULE)
     project.set(TINY)
     return project
 
@@ -18,7 +19,7 @@ def template(tmp_path_factory):
 @pytest.fixture(scope="session")
 def finished(template):
     project = template.copy(template.path.with_name("finished"))
-    project.run("snakemake --cores 8 all")
+    project.run("snakemake all own")
     return project
 
 

@@ -23,23 +23,39 @@ TINY = {
     },
     "evaluation": {"episodes": 5},
     "fusion": {"runs": 3, "population": 30, "steps": 5},
+    "emitter_studies": {
+        **{"emitters": 3, "pulses": 4, "enrolment_recordings": 2, "test_recordings": 1},
+        **{"snrs_db": [20], "further_populations": 0, "methods": []},
+    },
+    "fusion_studies": None,
+    "joined": None,
 }
 MINE = """
+import os
 import numpy as np
 from helper import ripple
 
 class Mine:
-    def __init__(self, power):
+    def __init__(self, power, backwards=False, notes=None, seed=None):
         self.power = power + 0  # fails on text
+        self.given = repr((backwards, notes, seed))
 
     def train(self, pulses, labels):
-        return {"scale": ripple(pulses).std()}
+        shift = int(os.environ.get("SHIFT", 0))  # stands for training that varies between runs
+        return {"shift": shift, "given": self.given, "curve/loss": [0.5, 0.25]}
 
     def enroll(self, model, pulses, labels):
-        return np.array([ripple(pulses)[labels.emitter == n].mean() for n in labels.names])
+        means = [ripple(pulses)[labels.emitter == name].mean() for name in labels.names]
+        return np.roll(means, model["shift"])
 
     def score(self, library, pulses):
         return -np.abs(ripple(pulses)[:, None] - library) ** self.power
+"""
+RULE = """
+rule own:
+    input: RESULTS / "sei/accuracy.csv"
+    output: "own.csv"
+    shell: "cp {input:q} {output:q}"
 """
 HELPER = """
 import numpy as np
@@ -93,6 +109,9 @@ class Project:
 
     def planned(self, arguments=""):
         return self.jobs(f"snakemake all --cores 8 --dry-run {arguments}")
+
+    def read(self, name):
+        return (self.path / name).read_text("utf-8")
 
     def artifacts(self):
         work = self.path / "results/work"

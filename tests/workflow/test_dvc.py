@@ -12,7 +12,10 @@ def test_dvc_follows_snakemake_experiments_checkouts_and_clones(project, finishe
     project.run(f"dvc remote add --default store {tmp_path / 'remote'}")
     assert project.jobs(REPRO) == set()
     project.run("git add --all && git commit --message first && dvc push")
-    assert "results/work" not in project.run("git ls-files")
+    tracked = project.run("git ls-files")
+    assert "dvc.lock" in tracked
+    assert "results/work" not in tracked
+    assert json.loads(project.run("dvc status --json dvc.yaml")) == {"sources": ["always changed"]}
 
     experiment = "dvc exp run -S methods.ambiguity.settings.lags=2"
     assert {job.split("/")[1][:6] for job in project.jobs(experiment)} == {"ambigu", "tables"}
@@ -30,8 +33,15 @@ def test_dvc_follows_snakemake_experiments_checkouts_and_clones(project, finishe
     project.run(f"git clone . {tmp_path / 'clone'}")
     clone = Project(tmp_path / "clone")
     clone.run("dvc pull")
-    assert clone.jobs("snakemake --cores 8 all") == set()
+    assert clone.jobs("snakemake all") == set()
     assert clone.tables() == finished.tables()
+
+
+def test_the_studies_are_a_stage_that_runs_when_asked_for(fresh):
+    assert "snakemake studies" not in fresh.run("dvc repro --dry")
+    fresh.set({"emitter_studies": None})
+    assert "snakemake studies" in fresh.run("dvc repro workflow/studies/dvc.yaml")
+    assert "results/work/studies" in fresh.read("workflow/studies/dvc.lock").replace("//", "/")
 
 
 def test_dvc_refuses_recordings_with_no_folder_of_their_own(fresh):

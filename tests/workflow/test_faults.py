@@ -11,7 +11,7 @@ ALL = "snakemake --cores 1 all"
 def start_and_wait_for(project, target):
     """Start the workflow, and return once one of the target's own jobs has opened its log."""
     process = project.start(f"snakemake --cores 1 {target} >run.log 2>&1", start_new_session=True)
-    log = "all.log" if target == "all" else f"{target}/*.log"
+    log = "publish_*.log" if target == "all" else f"{target}/*.log"
     while not any(project.path.glob(f"results/work/logs/{log}")):
         assert process.poll() is None, (project.path / "run.log").read_text()
         time.sleep(0.01)
@@ -34,7 +34,7 @@ def test_a_kill_in_each_stage_on_one_core_still_gives_the_same_bytes(fresh, fini
 
 def test_a_damaged_shard_is_named_and_deleting_it_is_enough(project, finished):
     project.set({"methods": {"relation_net": None, "ambiguity": None}})
-    (shard,) = project.path.glob("results/work/simulate/f_30dB.*")
+    (shard,) = project.path.glob("results/work/simulate/f_30dB.*.h5")
     with shard.open("r+b") as file:
         file.seek(100_000)
         file.write(b"damage")

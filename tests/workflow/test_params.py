@@ -7,7 +7,7 @@ from pulseprint.files.errors import InputError
 from pulseprint.files.yaml_files import read_yaml
 from pulseprint.identification.registry import METHODS
 from pulseprint.workflow.methods import chosen_methods
-from pulseprint.workflow.params import load_params
+from pulseprint.workflow.params import merged, read_params
 from pulseprint.workflow.plan import Plan
 from pulseprint.workflow.settings import Params
 
@@ -28,16 +28,16 @@ def test_params_yaml_lists_every_setting_at_its_default():
     )
     assert written == defaults
     for name, builtin in METHODS.items():
-        assert methods[name]["settings"] == builtin.settings().model_dump(
-            exclude={"window", "seed"}
-        )
+        given = methods[name]["settings"]
+        assert given.keys() == builtin.settings.model_fields.keys() - {"window", "seed"}
+        assert builtin.settings(**given) == builtin.settings()
 
 
 @pytest.mark.parametrize("preset", ["demo", "paper"])
 def test_a_preset_has_a_folder_of_its_own(preset):
-    params = load_params(read_yaml(f"workflow/presets/{preset}.yaml"))
+    params = Params(**read_params(read_yaml(f"workflow/presets/{preset}.yaml")))
     assert params.results == Path("results", preset)
-    assert [method.name for method in chosen_methods(params, preset)] == list(METHODS)
+    assert {method.builtin for method in chosen_methods(params, preset)} == set(METHODS)
 
 
 @pytest.mark.parametrize(
@@ -57,13 +57,48 @@ def test_a_preset_has_a_folder_of_its_own(preset):
         ("methods.mine.class", "none.py:Mine", "methods.mine.class: none.py: No such file"),
         ("methods.mine.class", "examples/models/spectrum.py:Spectrun", "defines no Spectrun"),
         ("methods.ceiling.class", "a.py:A", "is the name of a built-in method"),
+        ("methods.again.class", "ambiguty", "did you mean 'ambiguity'"),
+        ("methods.cnn.evaluation.shot", 1, "methods.cnn.evaluation: shot: unknown key"),
+        ("emitter_studies.methods", ["fingerprnt"], "did you mean 'fingerprint'"),
+        ("sweep.evaluation.shot", [1, 2], "swept to evaluation.shot=1: evaluation.shot: unknown"),
+        ("sweep.sed", [1, 2], "sweep.sed: is no setting"),
+        ("sweep.dataset.name", ["a", "b"], "sweep.dataset.name: is no setting"),
+        ("sweep.seed", [1, 1], "sweep.seed: lists a value twice"),
+        ("sweep.seed", 3, "sweep.seed: should be a valid list"),
+        ("sweep.seed", list(range(1001)), "has 1,001 runs"),
     ],
 )
 def test_a_bad_setting_is_named(key, value, message):
     for part in reversed(key.split(".")):
         value = {part: value}
     with pytest.raises(InputError, match=re.escape(message)):
-        Plan(load_params(value))
+        Plan(read_params(value))
+
+
+def test_text_that_a_file_quotes_stays_text(tmp_path):
+    (tmp_path / "more.yaml").write_text("a: {quoted: '1', rate: 1e-2}")
+    config = merged({"a": {"quoted": "1", "rate": "1e-2"}}, {"a": {"flag": "false"}})
+    given = read_params(config, [tmp_path / "more.yaml"])["a"]
+    assert repr(given) == repr({"quoted": "1", "rate": 0.01, "flag": False})
+
+
+@pytest.mark.parametrize(
+    ("left_out", "kept"),
+    [("fusion", {"identification", "emitter_studies"}), ("methods", {"fusion", "fusion_studies"})],
+)
+def test_either_half_can_be_left_out(left_out, kept):
+    plan = Plan(read_params({left_out: "null"}))
+    assert plan.publications.keys() == kept
+    assert not any("joined" in name for name in plan.artifacts("studies"))
+
+
+def test_a_sweep_shares_what_it_can_and_the_plan_finds_each_artifact():
+    sweep = {"evaluation.shots": [1, 6], "simulation.emitters.1.dds.phase_bits": [11, 12]}
+    plan = Plan(read_params({"sweep": sweep, "grid": {"cases": ["f"], "snr_db": [10]}}))
+    (model,) = plan.artifacts("train", method="cnn", case="f", snr_db=10)
+    assert plan.artifacts("train", method="cnn", **{"evaluation.shots": 1})[0] == model
+    assert sum("/cnn_" in name for name in plan.artifacts("train")) == 2
+    assert sum("/cnn_" in name for name in plan.artifacts("evaluate")) == 4
 
 
 def test_snakemake_stops_on_a_bad_setting_with_one_line(fresh):
