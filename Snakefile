@@ -18,5 +18,5 @@ rule all:
     """Every table and figure of both papers, and the report."""
     default_target: True
     input:
-        plan.bundles("identification", "fusion"),
+        plan.bundles(*REPORTED),
         RESULTS / "report.html",

@@ -1,6 +1,5 @@
 # `dvc repro` runs the Snakefile's stages one by one, and versions what they leave in work/.
 # Snakemake alone decides which jobs rerun, on the cores of profiles/default/config.yaml.
-# The studies run when asked for: `dvc repro workflow/studies/dvc.yaml`.
 stages:
   sources:  # DVC cannot see installed code or a manifest's recordings; these lists carry their digests
     cmd: snakemake sources --quiet all
@@ -47,12 +46,21 @@ stages:
       - results/${dataset.name}/work/sources/fusion.txt
     outs:
       - results/${dataset.name}/work/fusion: {persist: true}
+  studies:  # runs them if `studies` is true, and otherwise keeps what `snakemake studies` has left
+    cmd: snakemake study_artifacts
+    params: [studies, emitter_studies, fusion_studies, joined]
+    deps:
+      - results/${dataset.name}/work/sources/studies.txt
+    outs:
+      - results/${dataset.name}/work/studies: {persist: true}
   report:
     cmd: snakemake all
+    params: [sweep, studies]
     deps:
       - results/${dataset.name}/work/sources/report.txt
       - results/${dataset.name}/work/evaluate/current.txt
       - results/${dataset.name}/work/fusion/current.txt
+      - results/${dataset.name}/work/studies/current.txt
     outs:
       - results/${dataset.name}/sei: {cache: false, persist: true}
       - results/${dataset.name}/fusion: {cache: false, persist: true}

@@ -169,6 +169,8 @@ fusion:                     # the fusion paper's section V; null leaves this hal
 
 # The rest is for `snakemake studies`. Each seed draws what is reported: develop on another.
 
+studies: false              # true: `snakemake all` and `dvc repro` run the studies too
+
 emitter_studies:            # on the field simulator; recordings count for each emitter in each mode
   seed: 0
   emitters: 30              # in each population, which has as many strangers

@@ -99,6 +99,7 @@ def tables(tmp_path_factory, scene):
     folder = tmp_path_factory.mktemp("tables")
     for name, table in contents.items():
         write_table(table, folder / name)
-    provenance = {"settings": {"dataset": {"name": HOSTILE}}, "versions": {"numpy": "2.0"}}
+    settings = {"dataset": {"name": HOSTILE}, "emitter_studies": {"pulses": 16}}
+    provenance = {"settings": settings, "versions": {"numpy": "2.0"}}
     (folder / "provenance.json").write_text(json.dumps(provenance))
     return folder

@@ -15,7 +15,7 @@ def test_dvc_follows_snakemake_experiments_checkouts_and_clones(project, finishe
     tracked = project.run("git ls-files")
     assert "dvc.lock" in tracked
     assert "results/work" not in tracked
-    assert json.loads(project.run("dvc status --json dvc.yaml")) == {"sources": ["always changed"]}
+    assert json.loads(project.run("dvc status --json")) == {"sources": ["always changed"]}
 
     experiment = "dvc exp run -S methods.ambiguity.settings.lags=2"
     assert {job.split("/")[1][:6] for job in project.jobs(experiment)} == {"ambigu", "tables"}
@@ -37,11 +37,11 @@ def test_dvc_follows_snakemake_experiments_checkouts_and_clones(project, finishe
     assert clone.tables() == finished.tables()
 
 
-def test_the_studies_are_a_stage_that_runs_when_asked_for(fresh):
-    assert "snakemake studies" not in fresh.run("dvc repro --dry")
-    fresh.set({"emitter_studies": None})
-    assert "snakemake studies" in fresh.run("dvc repro workflow/studies/dvc.yaml")
-    assert "results/work/studies" in fresh.read("workflow/studies/dvc.lock").replace("//", "/")
+def test_the_studies_are_a_stage_that_runs_when_asked_for(project):
+    assert project.jobs("snakemake study_artifacts --dry-run") == set()
+    project.set({"studies": True})
+    assert "studies/tables" in project.jobs("snakemake study_artifacts --dry-run")
+    assert "studies/tables" in project.planned()
 
 
 def test_dvc_refuses_recordings_with_no_folder_of_their_own(fresh):

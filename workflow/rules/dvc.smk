@@ -7,17 +7,17 @@ rule sources:
     params:
         check=lambda _: plan.require_dvc_folder(),
     shell:
-        "mkdir -p {RESULTS:q}/sei/figures {RESULTS:q}/fusion/figures {WORK:q}/studies"
+        "mkdir -p {RESULTS:q}/sei/figures {RESULTS:q}/fusion/figures"
 
 
 # DVC's other stages. Each builds its artifacts, and lists them in a current.txt beside them.
-for stage in ("simulate", "features", "train", "evaluate", "fusion"):
+for stage in ("simulate", "features", "train", "evaluate", "fusion", "studies"):
 
     rule:
         name:
-            stage
+            "study_artifacts" if stage == "studies" else stage
         input:
-            plan.artifacts(stage),
+            plan.artifacts(stage) if stage != "studies" or plan.params.studies else [],
         localrule: True
         params:
             folder=WORK / stage,

@@ -1,7 +1,7 @@
 # From artifacts to the files in results/, under plain names that your own rules can read.
 
-PAPERS = ("identification", "fusion")
-STUDIES = ("emitter_studies", "fusion_studies")
+STUDIES = ["emitter_studies", "fusion_studies"]
+REPORTED = ["identification", "fusion"] + (STUDIES if plan.params.studies else [])
 PUBLISH = "{sys.executable:q} -m pulseprint.workflow.publish {LOGS:q}/publish.json {params.name}"
 
 
@@ -49,7 +49,7 @@ for name in plan.publications:
 rule report:
     """The page, its figures and the LaTeX table. It shows the studies too, if they are current."""
     input:
-        tables=plan.published(*PAPERS),
+        tables=plan.published(*REPORTED),
         clock=if_outdated("report"),
     output:
         RESULTS / "report.html",

@@ -1,7 +1,7 @@
 """Three kinds of chart, each a grid of panels drawn from tidy tables: lines, dots and heat maps."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -27,9 +27,10 @@ LINE = 0.19
 UPRIGHT_ROOM = 0.7  # labels that need more room under an axis are turned
 
 _STEPS = (1, 2, 2.5, 5, 10)
-_MARKERS = "osD^vPX<"
+_MARKERS = {"o": "●○", "s": "■□", "D": "◆◇", "^": "▲△", "v": "▼▽", "<": "◄◁", ">": "►▷"}
 _REFERENCES: dict[str, dict[str, Any]] = {  # drawn alike in every figure
     "ceiling": {"color": INK, "linestyle": "--", "marker": "|"},
+    "matched_filter": {"color": INK, "linestyle": "--", "marker": "|"},
     "paper": {"color": GREY, "linestyle": "", "marker": "o", "markerfacecolor": "none"},
 }
 _USUAL_COLOURS = {"fingerprint": 0, "relation_net": 1, "cnn": 2, "exact": 0, "recursive": 1}
@@ -66,14 +67,14 @@ def lines(
     """A line for each `series` against `x`. Values in a column `paper` are drawn as rings."""
     looks = _looks(panels, series)
     with house_style():
-        figure, grid = _grid(panels, looks, left=0.72, height=1.75)
-        for panel, axes in grid:
+        grid = _Grid(panels, looks, left=0.72, height=1.75)
+        for panel, axes in grid.axes:
             if diagonal:
                 axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
             for name, unsorted in panel.rows.groupby(series, sort=False):
                 rows, look = unsorted.sort_values(x, kind="stable"), looks[str(name)]
                 every = 1 if len(rows) <= MOST_MARKED_POINTS else len(rows) // 4
-                axes.plot(rows[x], rows[panel.value], markevery=every, **look)
+                axes.plot(rows[x], rows[panel.value], markevery=every if name else [], **look)
                 if "ci_low" in rows:
                     band = rows[x], rows["ci_low"], rows["ci_high"]
                     axes.fill_between(*band, color=look["color"], alpha=0.15, linewidth=0)
@@ -84,7 +85,7 @@ def lines(
                     axes.plot(rows[x], rows["paper"], **ring)
             axes.set(xlabel=axis_label(x), ylabel=axis_label(panel.value), ylim=y_range)
             _scale(axes, np.linspace(0, 1) if diagonal else np.unique(panel.rows[x].dropna()))
-        return as_drawing(figure)
+        return grid.drawing()
 
 
 def dots(panels: Sequence[Panel], category: str, series: str) -> Drawing:
@@ -96,8 +97,8 @@ def dots(panels: Sequence[Panel], category: str, series: str) -> Drawing:
     height = max(map(len, names)) * (LINE + 0.045 * crowd)
     legend = looks if series != category else {}
     with house_style():
-        figure, grid = _grid(panels, legend, left=left, height=max(height, 0.6))
-        for (panel, axes), order in zip(grid, names, strict=False):
+        grid = _Grid(panels, legend, left=left, height=max(height, 0.6))
+        for (panel, axes), order in zip(grid.axes, names, strict=False):
             within = panel.rows.groupby(category, sort=False)[series]
             offset = (within.cumcount() - (within.transform("size") - 1) / 2) * 0.7 / crowd
             placed = panel.rows.assign(place=panel.rows[category].map(order.index) + offset)
@@ -112,7 +113,7 @@ def dots(panels: Sequence[Panel], category: str, series: str) -> Drawing:
             axes.grid(False, axis="y")
             for row in range(0, len(order), 2):
                 axes.axhspan(row - 0.5, row + 0.5, color="#F3F3F3", linewidth=0, zorder=0)
-        return as_drawing(figure)
+        return grid.drawing()
 
 
 def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = False) -> Drawing:
@@ -130,8 +131,8 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
     if signed:  # so that a few extremes do not bleach the rest
         top = max([top, *(float(x.rows[x.value].abs().quantile(0.85)) for x in panels)])
     with house_style():
-        figure, grid = _grid(panels, {}, left=left, height=height, below=below)
-        for (_, axes), matrix in zip(grid, matrices, strict=False):
+        grid = _Grid(panels, {}, left=left, height=height, below=below)
+        for (_, axes), matrix in zip(grid.axes, matrices, strict=False):
             values, colours = matrix.fillna(0).to_numpy(), "PuOr" if signed else "Blues"
             axes.imshow(values, colours, aspect="auto", vmin=-top * signed, vmax=top)
             for axis, labels in ((axes.xaxis, matrix.columns), (axes.yaxis, matrix.index)):
@@ -145,7 +146,7 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
                     text = f"{values[y, x]:.1f}" if signed else f"{values[y, x]:.2f}"
                     ink = "white" if abs(values[y, x]) > 0.55 * top else INK
                     axes.text(x, y, text, ha="center", va="center", color=ink, size=7)
-        return as_drawing(figure)
+        return grid.drawing()
 
 
 def _ordered(names: pd.Series, like: pd.Series) -> list[str]:
@@ -159,19 +160,26 @@ def _room_for(labels: Sequence[object]) -> float:
 
 
 def _looks(panels: Sequence[Panel], series: str) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each series, so that neither has to tell them apart alone."""
+    """A colour and a marker for each series, so that neither has to tell them apart alone.
+
+    A series whose name extends another's, as `cnn_wide` does, is drawn like it but dotted.
+    """
     names = dict.fromkeys(str(name) for panel in panels for name in panel.rows[series].unique())
+    own = [name for name in names if name not in _REFERENCES]
+    variant_of = {a: b for a in own for b in own if b.startswith(f"{a}_")}
     taken = {_USUAL_COLOURS.get(name) for name in names}
     free = (at for at in count() if at not in taken)
-    places = {
-        name: _USUAL_COLOURS[name] if name in _USUAL_COLOURS else next(free)
-        for name in names
-        if name not in _REFERENCES
-    }
-    looks: dict[str, dict[str, Any]] = {
-        name: {"color": COLOURS[at % len(COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
-        for name, at in places.items()
-    }
+    looks: dict[str, dict[str, Any]] = {}
+    for name in sorted(own, key=lambda name: name in variant_of.values()):
+        if name not in looks:
+            at = _USUAL_COLOURS[name] if name in _USUAL_COLOURS else next(free)
+            looks[name] = {
+                "color": COLOURS[at % len(COLOURS)],
+                "marker": [*_MARKERS][at % len(_MARKERS)],
+            }
+            if name in variant_of:
+                dotted = {"linestyle": ":", "markerfacecolor": "white"}
+                looks[variant_of[name]] = looks[name] | dotted
     if any("paper" in panel.rows and panel.rows["paper"].notna().any() for panel in panels):
         names["paper"] = None
     return looks | {name: look for name, look in _REFERENCES.items() if name in names}
@@ -191,31 +199,47 @@ def _scale(axes: Axes, xs: np.ndarray) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=_STEPS))
 
 
-def _grid(
-    panels: Sequence[Panel],
-    legend: dict[str, dict[str, Any]],
-    left: float,
-    height: float,
-    below: float = 0.55,
-) -> tuple[Figure, Iterator[tuple[Panel, Axes]]]:
+class _Grid:
     """Axes of a given height with fixed margins, which is far quicker than automatic layout."""
-    panels = panels[:MOST_PANELS]
-    rows = math.ceil(len(panels) / max(1, int(WIDTH / (left + 1.75))))
-    columns = math.ceil(len(panels) / rows)
-    cell_width = min(WIDTH / columns, left + WIDEST_PANEL)
-    above = 0.32 if any(panel.title for panel in panels) else 0.12
-    cell_height, width = above + height + below, columns * cell_width
-    names = [name for name in legend if name][:MOST_PANELS]
-    per_row = max(1, int(width / (0.4 + _room_for(names or [""]))))
-    total = rows * cell_height + (0.12 + LINE * math.ceil(len(names) / per_row) if names else 0)
-    figure = Figure(figsize=(width, total))
-    if names:
-        handles = [Line2D([], [], **legend[name]) for name in names]
-        figure.legend(handles, map(short, names), loc="upper center", ncols=per_row)
-    grid = []
-    for at, panel in enumerate(panels):
-        x, y = at % columns * cell_width + left, (rows - 1 - at // columns) * cell_height + below
-        inner = cell_width - left - 0.2
-        grid.append(figure.add_axes((x / width, y / total, inner / width, height / total)))
-        grid[-1].set_title(short(panel.title))
-    return figure, zip(panels, grid, strict=True)
+
+    def __init__(
+        self,
+        panels: Sequence[Panel],
+        legend: dict[str, dict[str, Any]],
+        left: float,
+        height: float,
+        below: float = 0.55,
+    ) -> None:
+        panels = panels[:MOST_PANELS]
+        rows = math.ceil(len(panels) / max(1, int(WIDTH / (left + 1.75))))
+        columns = math.ceil(len(panels) / rows)
+        cell_width = min(WIDTH / columns, left + WIDEST_PANEL)
+        above = 0.32 if any(panel.title for panel in panels) else 0.12
+        cell_height, width = above + height + below, columns * cell_width
+        names = [name for name in legend if name][:MOST_PANELS]
+        per_row = max(1, int(width / (0.4 + _room_for(names or [""]))))
+        heading = 0.12 + LINE * math.ceil(len(names) / per_row) if names else 0
+        total = heading + rows * cell_height
+        self._figure = figure = Figure(figsize=(width, total))
+        self._key = [(_sign(legend[name]), legend[name]["color"], short(name)) for name in names]
+        if names:
+            handles = [Line2D([], [], **legend[name]) for name in names]
+            figure.legend(handles, map(short, names), loc="upper center", ncols=per_row)
+        self.axes: list[tuple[Panel, Axes]] = []
+        self._cells = []
+        for at, panel in enumerate(panels):
+            x, top = at % columns * cell_width, heading + at // columns * cell_height
+            self._cells.append((x, top, x + cell_width, top + cell_height))
+            y, inner = total - top - cell_height + below, cell_width - left - 0.2
+            axes = figure.add_axes(((x + left) / width, y / total, inner / width, height / total))
+            axes.set_title(short(panel.title))
+            self.axes.append((panel, axes))
+
+    def drawing(self) -> Drawing:
+        return as_drawing(self._figure, self._cells, self._key)
+
+
+def _sign(look: dict[str, Any]) -> str:
+    """The character that stands for a series' marker."""
+    hollow = "markerfacecolor" in look
+    return _MARKERS.get(look["marker"], "╌")[hollow]

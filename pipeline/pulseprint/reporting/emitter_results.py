@@ -15,6 +15,15 @@ MOST_FEATURES = 20
 METHODS_NAMED = 3  # in a finding
 ACCURACY = "sei/accuracy.csv"
 CONTROL = "control_"
+PAPER = (
+    "A Specific Emitter Identification Algorithm under Zero Sample Condition Based on Metric "
+    "Learning"
+)
+ROLES = (
+    ("relation_net", "Its method, as we have rebuilt and tuned it"),
+    ("envelope_front bispectrum ambiguity pulse_parameters cnn", "Its baselines"),
+    ("fingerprint", "Our method"),
+)
 
 
 def emitter_section(folder: Path) -> Section:
@@ -34,7 +43,18 @@ def emitter_section(folder: Path) -> Section:
             section.blocks += view(rows, csv)
             if csv == ACCURACY:
                 section.findings += _findings(rows)
+                section.background = _background(rows)
     return section
+
+
+def _background(accuracy: pd.DataFrame) -> str:
+    methods = list(accuracy["method"].unique())
+    data = "your own" if accuracy["snr_db"].isna().all() else "simulated"
+    text = f"Identification follows “{PAPER}”. The pulses are {data}."
+    for names, role in ROLES:
+        if shown := [name for name in methods if name in names.split()]:
+            text += f" {role}: {', '.join(shown)}."
+    return text
 
 
 def lowest_snr(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:

@@ -14,7 +14,7 @@ ACCURACY = "fusion/accuracy.csv"
 CURVES = "fusion/curves.csv"
 SCENARIOS = {"paper": "the paper's one ship", "population": "ships of all classes"}
 CURVE_CAPTIONS = {
-    "paper": "Each class's mean probability over the runs. The ship is of class 3.",
+    "paper": "Each class's mean probability over the runs.",
     "population": "The mean probability that the ships of each class are given their own class.",
 }
 
@@ -23,6 +23,10 @@ def fusion_section(folder: Path) -> Section:
     """Classification from speed, amplitude and length, by the paper's recursion and by ours."""
     section = Section("What is the target?")
     if len(accuracy := read_result(folder, ACCURACY)):
+        section.background = (
+            "Classification follows “Object Recognition and Identification Using ESM Data”. The "
+            "ships are simulated. Its classifier is called recursive here, and ours exact."
+        )
         section.findings += _findings(accuracy)
         section.blocks += _scores(accuracy)
     if len(curves := read_result(folder, CURVES)):
@@ -39,15 +43,16 @@ def _findings(accuracy: pd.DataFrame) -> Iterator[str]:
         fused = max(scores.index, key=len)
         singles = ", ".join(f"{percent(share)} from {name}" for name, share in alone.items())
         yield (
-            f"On {SCENARIOS[scenario]}, the exact classifier is right at {percent(scores[fused])} "
-            f"of steps from {fused} together, against {singles} alone."
+            f"On {SCENARIOS[scenario]}, in simulation, the exact classifier is right at "
+            f"{percent(scores[fused])} of steps from {fused} together, against {singles} "
+            "alone."
         )
     worst = rows.groupby("classifier")["calibration_error"].max().dropna()
     if len(worst):
         errors = " and ".join(
             f"{error:.3f} for the {name} classifier" for name, error in worst.items()
         )
-        yield f"The worst calibration error is {errors}."
+        yield f"At their last step, the worst calibration error of any features is {errors}."
 
 
 def _scores(rows: pd.DataFrame) -> Iterator[Block]:

@@ -24,6 +24,7 @@ _FRACTIONS: tuple[str, ...] = (
     "conflict",
 )
 _FRACTIONS += ("refused", "rejection", "declared", "named", "collapsed", "identity", "own_track")
+_FRACTIONS += ("wrong_",)
 
 
 def axis_label(column: str) -> str:

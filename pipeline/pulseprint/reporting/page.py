@@ -11,7 +11,7 @@ import jinja2
 
 from pulseprint.files.atomic import write_text
 
-PIXELS_PER_CSS_PIXEL = 1.15
+PIXELS_PER_CSS_PIXEL = 1.16
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,13 @@ class Block:
 
 
 class Drawing(NamedTuple):
+    """A whole figure as `png` and as `pdf`. A page shows its `panels`, which are PNGs that can
+    flow onto a narrow screen, under a `key` of each series' sign, colour and name."""
+
     png: bytes
     pdf: bytes
+    panels: Sequence[bytes]
+    key: Sequence[tuple[str, str, str]]
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,15 @@ class Picture(Block):
     template = "picture.html"
 
     @property
-    def address(self) -> str:
-        return "data:image/png;base64," + base64.b64encode(self.drawing.png).decode()
-
-    @property
-    def width(self) -> int:
-        """In CSS pixels, from the PNG's header."""
-        return round(int.from_bytes(self.drawing.png[16:20]) / PIXELS_PER_CSS_PIXEL)
+    def panels(self) -> list[tuple[str, int]]:
+        """Each one's address, and its width in CSS pixels, from the PNG's header."""
+        return [
+            (
+                "data:image/png;base64," + base64.b64encode(png).decode(),
+                int(int.from_bytes(png[16:20]) / PIXELS_PER_CSS_PIXEL),
+            )
+            for png in self.drawing.panels
+        ]
 
 
 @dataclass(frozen=True)
@@ -59,11 +66,12 @@ class Listing(Block):
 
 @dataclass
 class Section:
-    """A part of the page, and what it adds to the findings that the page opens with."""
+    """A part of the page, and what it adds to the `background` and findings that open the page."""
 
     title: str
     findings: list[str] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
+    background: str = ""
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
@@ -78,6 +86,7 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     environment.filters["address"] = quote
     page = environment.get_template("page.html").render(
         title=title,
+        background=[section.background for section in sections if section.background],
         findings=[finding for section in sections for finding in section.findings],
         sections=[section for section in sections if section.blocks],
     )

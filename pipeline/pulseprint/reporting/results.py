@@ -23,30 +23,33 @@ def render(tables: Path, out: Path) -> None:
 
     `tables` is laid out like `results/`. The page links to the tables as if they were in `out`.
     """
+    path = tables / "provenance.json"
+    provenance = json.loads(path.read_bytes()) if path.is_file() else {}
+    settings = provenance.get("settings", {})
     sections = {
         "sei": [
             emitter_section(tables),
             sweep_section(tables),
-            study_section(tables, "sei", "Emitter studies"),
+            study_section(tables, "sei", "Emitter studies", settings),
         ],
         "fusion": [
             fusion_section(tables),
             *_example_scene(tables),
-            study_section(tables, "fusion", "Fusion studies"),
+            study_section(tables, "fusion", "Fusion studies", settings),
         ],
     }
     for half, parts in sections.items():
         for block in (block for section in parts for block in section.blocks):
             if isinstance(block, Picture):
                 name = re.sub(r"[^\w+-]", "_", block.name)
-                for suffix, content in block.drawing._asdict().items():
+                for suffix, content in (("png", block.drawing.png), ("pdf", block.drawing.pdf)):
                     with atomic_path(out / half / "figures" / f"{name}.{suffix}") as partial:
                         partial.write_bytes(content)
     for csv in (SUMMARY, ACCURACY):
         if len(rows := read_result(tables, csv)):
             write_text(out / "sei/accuracy.tex", tabular(accuracy_over_seeds(rows)))
             break
-    everything = [*sections["sei"], *sections["fusion"], _provenance(tables)]
+    everything = [*sections["sei"], *sections["fusion"], _provenance(provenance)]
     write_page(out / "report.html", "pulseprint results", everything)
 
 
@@ -57,21 +60,18 @@ def _example_scene(tables: Path) -> Iterator[Section]:
         yield Section(section.title, blocks=section.blocks)  # an example is no finding
 
 
-def _provenance(tables: Path) -> Section:
-    section, path = Section("What made this"), tables / "provenance.json"
-    if path.is_file():
-        provenance = json.loads(path.read_bytes())
-        if outdated := provenance.get("outdated"):
-            section.findings.append(
-                "This page leaves out tables that other settings or code have made, until "
-                f"`snakemake all` or `snakemake studies` renews them: {', '.join(outdated)}."
-            )
-        for title in ("settings", "versions"):
-            rows = list(_flattened(provenance[title], ""))
-            listing = Listing(
-                title.capitalize(), "", "", ["Name", "Value"], rows, 2, folded=len(rows) > 20
-            )
-            section.blocks.append(listing)
+def _provenance(provenance: dict[str, Any]) -> Section:
+    section = Section("What made this")
+    if outdated := provenance.get("outdated"):
+        section.findings.append(
+            "This page leaves out tables that other settings or code have made, until "
+            f"`snakemake all` or `snakemake studies` renews them: {', '.join(outdated)}."
+        )
+    for title in filter(provenance.get, ("settings", "versions")):
+        rows = list(_flattened(provenance[title], ""))
+        section.blocks.append(
+            Listing(title.capitalize(), "", "", ["Name", "Value"], rows, 2, folded=len(rows) > 20)
+        )
     return section
 
 

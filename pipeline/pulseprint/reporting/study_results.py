@@ -4,8 +4,9 @@ A study's rows get a panel a metric. In a curve table the text columns come firs
 naming the lines and any others the panels; then comes x, and then one or more columns of values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -20,9 +21,11 @@ FEWEST_IN_BIN = 10
 
 CAPTIONS = {
     "field_30": "Emitters heard in modes that enrolment never saw, among as many strangers.",
+    "transfer": "The same, on travelling-wave tubes, on which no method was developed.",
+    "magnetrons": "Marine magnetrons of one model, in three pulse lengths.",
     "snr": "Enrolled at one SNR, and tested at others.",
     "newcomers": "Emitters that no training saw, enrolled from one mode.",
-    "strangers": "Strangers refused, against known emitters refused by mistake.",
+    "strangers": "Strangers refused, against the false rejection asked for, not that reached.",
     "pooling": "More pulses to a decision.",
     "waveform": "Enrolled on rising linear FM, and tested on each waveform.",
     "drive": "Tested above and below the amplifier drive of enrolment.",
@@ -34,20 +37,39 @@ CAPTIONS = {
     "manoeuvre": "Classes of equal speed, told apart by manoeuvre alone.",
     "wrong_sensor": "A sensor that is sure of the wrong class, beside honest ones.",
     "density": "More and more targets in the same waters.",
+    "registration": "Sensors whose bearings, ranges or clocks are off.",
     "class_calibration": "Whether a class declared with some probability is right that often.",
 }
+AXES = {"strangers": "False rejection asked for (%)", "drive": "Change of drive (dB)"}
 FINDINGS = {  # a study's metric, and the words that lead to each method's score
-    ("field_30", "accuracy"): "Among {setting} in the field study, accuracy is",
-    ("joined", "sister_accuracy"): "Over {setting}, sister ships are named correctly by",
+    ("field_30", "accuracy"): (
+        "Among {setting} simulated in the field, from {pulses} pulses at 20 dB in modes never "
+        "heard, accuracy is"
+    ),
+    ("transfer", "accuracy"): (
+        "On the same terms among simulated {setting}, on which no method was developed, it is"
+    ),
+    ("joined", "sister_accuracy"): (
+        "Over {setting} in simulation, with half credit for `undecided`, sister ships score"
+    ),
+}
+BACKGROUND = {
+    "sei": (
+        "The emitter studies are ours, on another simulator. In them relation_net is adapted: it "
+        "gets the envelope about a pulse's edges. matched_filter is told each clean pulse, and "
+        "is no bound."
+    ),
 }
 
 
-def study_section(folder: Path, half: str, title: str) -> Section:
-    """Every study that has been run in `half`, which is `sei` or `fusion`."""
+def study_section(folder: Path, half: str, title: str, settings: Mapping[str, Any]) -> Section:
+    """Every study that has been run in `half`, which is `sei` or `fusion`, under `settings`."""
     section = Section(title)
     csv = f"{half}/studies.csv"
     table = read_result(folder, csv)
     studies = list(table["study"].unique()) if len(table) else []
+    section.background = BACKGROUND.get(half, "") if studies else ""
+    pulses = settings.get("emitter_studies", {}).get("pulses", "a recording's")
     curves: dict[str, list[Path]] = {study: [] for study in studies}
     for path in sorted(folder.glob(f"{half}/studies/*.csv")):
         owners = [study for study in studies if path.stem.startswith(f"{study}_")]
@@ -61,7 +83,8 @@ def study_section(folder: Path, half: str, title: str) -> Section:
         rows = table[(table["study"] == study) & (table["metric"] == metric)] if studies else table
         if len(rows):
             scores = ", ".join(rows["method"] + " " + rows["value"].map(percent))
-            section.findings.append(f"{words.format(setting=rows['setting'].iloc[0])}: {scores}.")
+            lead = words.format(setting=rows["setting"].iloc[0], pulses=pulses)
+            section.findings.append(f"{lead}: {scores}.")
     return section
 
 
@@ -76,7 +99,7 @@ def _study(study: str, rows: pd.DataFrame, csv: str) -> Iterator[Block]:
         group = group.rename(columns={"value": str(metric)})
         parts = group["setting"].str.extract(_QUANTITY)
         if parts[0].notna().all() and parts[0].nunique() > 2 and parts[1].nunique() == 1:
-            x = f"{_title(study)} ({parts[1].iloc[0]})".removesuffix(" ()")
+            x = AXES.get(study, f"{_title(study)} ({parts[1].iloc[0]})".removesuffix(" ()"))
             panel = Panel("", group.assign(**{x: parts[0].astype(float)}), str(metric))
             swept.setdefault(x, []).append(panel)
         else:

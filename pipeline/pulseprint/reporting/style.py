@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -54,23 +54,33 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def as_png(figure: Figure) -> bytes:
-    """A figure as a PNG with few colours and no metadata. Call it within `house_style`."""
+def _pixels(figure: Figure) -> Image.Image:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    return pixels.quantize(PALETTE_SIZE, Image.Quantize.MAXCOVERAGE)
+
+
+def _png(pixels: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    pixels.quantize(PALETTE_SIZE, Image.Quantize.MAXCOVERAGE).save(buffer, "PNG")
+    pixels.save(buffer, "PNG")
     return buffer.getvalue()
 
 
-def as_drawing(figure: Figure) -> Drawing:
-    """A figure as a PNG, and as a PDF with no date. Call it within `house_style`."""
-    pdf = io.BytesIO()
-    figure.savefig(
-        pdf, format="pdf", metadata=dict.fromkeys(["CreationDate", "Creator", "Producer"])
-    )
-    return Drawing(as_png(figure), pdf.getvalue())
+def as_png(figure: Figure) -> bytes:
+    """A figure as a PNG with few colours and no metadata. Call it within `house_style`."""
+    return _png(_pixels(figure))
+
+
+def as_drawing(
+    figure: Figure, cells: Sequence[Sequence[float]], key: Sequence[tuple[str, str, str]]
+) -> Drawing:
+    """`cells` gives each panel's left, top, right and bottom, in inches from the top left."""
+    pdf, undated = io.BytesIO(), dict.fromkeys(["CreationDate", "Creator", "Producer"])
+    figure.savefig(pdf, format="pdf", metadata=undated)
+    pixels = _pixels(figure)
+    boxes = np.minimum(np.multiply(cells, DPI).astype(int), pixels.size * 2).tolist()
+    return Drawing(_png(pixels), pdf.getvalue(), [_png(pixels.crop(box)) for box in boxes], key)
 
 
 def write_png(png: bytes, path: Path) -> None:

@@ -94,7 +94,7 @@ class Jobs:
 
 
 def _portable(contents: Mapping[Path, str]) -> list[tuple[str, str]]:
-    """Users' files by their places below the folder that they share, which may itself move."""
-    paths = [str(path.absolute()) for path in contents]
-    shared = len(os.path.commonpath(paths)) if paths else 0
-    return [(path[shared:], each) for path, each in zip(paths, contents.values(), strict=True)]
+    """Users' files by name, less any absolute folder that they share, which may move."""
+    absolute = [path for path in contents if path.is_absolute()]
+    shared = len(os.path.commonpath(absolute)) if absolute else 0
+    return [(str(path)[shared * path.is_absolute() :], each) for path, each in contents.items()]

@@ -24,7 +24,7 @@ def merged(base: Any, override: Any) -> Any:
 
 def read_params(config: Mapping[str, Any], config_files: Sequence[Any] = ()) -> Any:
     """The plain data of params.yaml, under Snakemake's `config`, which holds `config_files`."""
-    written = reduce(merged, (read_yaml(file) or {} for file in config_files), {})
+    written: Any = reduce(merged, (read_yaml(file) or {} for file in config_files), {})
     return merged(read_yaml(PARAMS), _typed(config, written))
 
 

@@ -39,7 +39,7 @@ class Plan:
         self.publications = plan_publications(jobs, data, params, source)
         self.current: list[str] = []
         self._by_digest = {job.digest: job for job in jobs.by_output.values()}
-        self._publishing = {
+        self._publishing: dict[str, Any] = {
             "results": str(self.results),
             "code": digest(sorted(jobs.digests.code(PUBLISHER).values())),
             "bundles": {name: self.bundles(name) for name in self.publications},

@@ -47,6 +47,7 @@ class Params(Settings):
     methods: dict[str, MethodEntry | None] | None
     evaluation: EvaluationSettings = EvaluationSettings()
     fusion: ShipSettings | None = ShipSettings()
+    studies: bool = False
     emitter_studies: EmitterStudySettings | None = EmitterStudySettings()
     fusion_studies: FusionStudySettings | None = FusionStudySettings()
     joined: JoinedSettings | None = JoinedSettings()
@@ -73,7 +74,7 @@ class Params(Settings):
 
 def _dotted(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """`{a: {b: [1]}}` as `{a.b: [1]}`, less the keys that are null."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         if isinstance(value, dict):
             flat |= _dotted(value, f"{prefix}{key}.")
