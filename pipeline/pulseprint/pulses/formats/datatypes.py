@@ -14,8 +14,8 @@ from pulseprint.pulses.recording import Recording
 STRETCHES = 16
 STRETCH_BYTES = 512
 PLAIN_SHARE = 0.85  # of the declared type's cost, that another must get below
-RANDOM_BITS = 7.5  # a byte, above which the declared type has found no order at all
-LEAST_BITS = 0.6  # that another must then save; doubles, the least orderly, save about 1
+RANDOM_BITS = {"i": 7.5, "u": 7.5, "f": 7.2}  # a byte, above which a type has found no order
+LEAST_BITS = 0.6  # that another must then save; noise costs 6.6 as floats, and 6.9 as doubles
 CLIPPED_BITS = 2.5  # the same, if clipping could explain the disorder
 
 CANDIDATES = {name: np.dtype(RAW_TYPES[name]) for name in ("cu8", "cs8", "cs16", "cu16", "cf32")}
@@ -48,7 +48,7 @@ def likelier_type(recording: Recording) -> str | None:
     }
     best = min(costs, key=costs.__getitem__)
     limit = min(PLAIN_SHARE * declared, declared - 1)
-    if declared > RANDOM_BITS:
+    if declared > RANDOM_BITS[first.dtype.kind]:
         limit = declared - (CLIPPED_BITS if _is_clipped(numbers) else LEAST_BITS)
     return best if costs[best] < limit and CANDIDATES[best] != first.dtype else None
 
