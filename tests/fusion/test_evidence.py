@@ -218,7 +218,7 @@ def test_readings_that_scatter_widely_weigh_little_though_no_noise_is_stated(har
 
 
 def test_false_reports_make_a_bearing_less_surely_a_tracks_own(harbour):
-    scene = harbour((3000, 4000, 10, 0))
+    scene = harbour((3000, 4000, 10, 0), duration_s=400)
     count = 40 * len(scene.heard)
     times = scene.rng.choice(scene.heard["time"], count)
     false = pd.DataFrame({"time": times, "bearing_deg": scene.rng.uniform(0, 360, count)})

@@ -95,7 +95,7 @@ def test_tracks_start_and_end_with_their_targets(harbour):
     ended = scene.fuse().tracks.query("x < -3000")
     assert ended["track"].nunique() == 1
     assert 42 <= ended["time"].min() <= 50
-    assert 88 <= ended["time"].max() <= 96
+    assert 88 <= ended["time"].max() <= 98
 
 
 def test_radars_at_different_rates_share_tracks_and_keep_their_own(harbour):

@@ -1,13 +1,7 @@
 import numpy as np
 import pytest
 
-from pulseprint.tracking.conversion import (
-    EARTH_RADIUS_M,
-    range_from_depression,
-    range_from_elevation,
-    unbiased_conversion,
-    wrap,
-)
+from pulseprint.tracking.conversion import unbiased_conversion, wrap
 
 
 @pytest.mark.parametrize("noise_deg", [0.1, 2, 20])
@@ -37,21 +31,3 @@ def test_conversion_is_equations_15_to_20_with_the_angle_from_north():
 
 def test_bearings_wrap_at_north():
     assert wrap(np.radians([359.0 - 1.0, 1.0 - 359.0])) == pytest.approx(np.radians([-2, 2]))
-
-
-def test_elevation_shortens_the_range():
-    distance, noise = range_from_elevation(np.array([1000.0]), np.radians([60.0]), 10.0, 0.01)
-    assert distance == pytest.approx(500, rel=1e-3)
-    assert noise == pytest.approx(np.hypot(5, 8.66), rel=1e-3)
-
-
-def test_depression_meets_a_round_earth():
-    arc, height = 40_000 / EARTH_RADIUS_M, np.array([3000.0])
-    across, down = EARTH_RADIUS_M * np.sin(arc), height + EARTH_RADIUS_M * (1 - np.cos(arc))
-    angle = np.arctan2(down, across)
-    distance, noise = range_from_depression(height, angle, 1e-6)
-    assert distance == pytest.approx(across)
-    assert noise == pytest.approx(
-        distance - range_from_depression(height, angle + 1e-6, 0)[0], 1e-3
-    )
-    assert np.isnan(range_from_depression(height, np.radians([1.0, -30.0]), 1e-3)[0]).all()

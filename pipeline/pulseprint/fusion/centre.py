@@ -13,7 +13,6 @@ from pulseprint.files.reading import did_you_mean, quoted
 from pulseprint.fusion.dispatch import Dispatcher, association_rows
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.inbox import FeedClock
-from pulseprint.fusion.picture import Picture
 from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.reports.columns import Columns
 from pulseprint.fusion.reports.plane import Plane
@@ -21,6 +20,7 @@ from pulseprint.fusion.reports.reader import ReportReader
 from pulseprint.fusion.reports.values import ColumnsLike, Values
 from pulseprint.fusion.results import Block, Results
 from pulseprint.fusion.scenario import Scenario, Sensor, load_scenario, scenario_from
+from pulseprint.tracking.sensors import MATERIAL
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
@@ -39,16 +39,16 @@ class FusionCentre:
         hypotheses = Hypotheses(self.scenario.classes, self.scenario.unknown_prior)
         self.plane = Plane(self.scenario)
         self.reader = ReportReader(hypotheses, self.plane)
-        self._picture = Picture(self.scenario, hypotheses)
         self._names = list(self.scenario.sensors)
-        self._dispatcher = Dispatcher(self.scenario, self._picture)
+        self._dispatcher = Dispatcher(self.scenario, hypotheses)
         self._clock = FeedClock(self.scenario.late_window_s)
         self._received = [0] * len(self._names)
         no_values = Values("", {"time": np.empty(0)})
         nothing = self.reader.read(Columns(no_values, Sensor()))
         self._empty = {
-            "tracks": self._picture.track_rows(),
-            "declarations": self._picture.declaration_rows(),
+            "tracks": self._dispatcher.fuser.track_rows(0.0),
+            "declarations": self._dispatcher.fuser.declaration_rows(),
+            "sensors": {name: c[:0] for name, c in self._dispatcher.sensor_rows().items()},
             "associations": association_rows("", nothing, nothing.row, nothing.time),
         }
 
@@ -69,27 +69,35 @@ class FusionCentre:
 
     def load(self, sensor: str, reports: Reports) -> None:
         """Queue all of a sensor's reports at once, for `finish` to act on."""
-        index = self._index(sensor)
-        self._dispatcher.put(index, reports)
-        self._dispatcher.plots[index].settle_clock()
+        self._dispatcher.put(self._index(sensor), reports)
 
     def finish(self, progress: Callable[[float], None] = lambda share: None) -> Results:
         """Act on every report that still waits, and declare every track that remains."""
         self._dispatcher.finish(progress)
+        self._dispatcher.fuser.watch.save()
         return self._results(self._dispatcher.collect())
 
     def tracks(self) -> pd.DataFrame:
-        """The confirmed tracks as of the last scan that has been acted on."""
-        return self._results({"tracks": [self._picture.track_rows()]}).tracks
+        """The confirmed tracks as of the last report that has been acted on."""
+        return self._results({"tracks": [self._dispatcher.track_rows()]}).tracks
 
     def declarations(self) -> pd.DataFrame:
         """The declarations of the tracks that have not ended, as they stand."""
-        return self._results({"declarations": [self._picture.declaration_rows()]}).declarations
+        return self._results(
+            {"declarations": [self._dispatcher.fuser.declaration_rows()]}
+        ).declarations
+
+    def sensors(self) -> pd.DataFrame:
+        """Each sensor's biases, noise and rates, as they have been found so far."""
+        return self._results({"sensors": [self._dispatcher.sensor_rows()]}).sensors
 
     def notes(self, sensor: str) -> list[str]:
         """What a user should know of how a sensor's reports were tracked."""
-        period_s = self._dispatcher.plots[self._index(sensor)].clock.period_s
-        return [f"Plots were grouped into scans of {period_s:.4g} s"] if period_s else []
+        factor = self._dispatcher.sensors[self._index(sensor)].noise_factor
+        note = (
+            f"Its noise is about {factor:.2g} times what was stated or assumed, and was corrected"
+        )
+        return [] if 1 / MATERIAL < factor < MATERIAL else [note]
 
     def _submit(self, sensor: str, columns: ColumnsLike) -> Results:
         index = self._index(sensor)
@@ -99,6 +107,7 @@ class FusionCentre:
         if not self._dispatcher.put(index, reports):
             warnings.warn(f"{sensor}: a report came after late_window_s", stacklevel=3)
         self._dispatcher.advance(self._clock.settled(reports.time))
+        self._dispatcher.fuser.watch.save(ended_only=True)
         return self._results(self._dispatcher.collect())
 
     def _index(self, sensor: str) -> int:

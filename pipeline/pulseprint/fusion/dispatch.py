@@ -1,128 +1,212 @@
-"""Hands the reports that wait to the picture in time order, and records where each one went."""
+"""Cuts the reports that wait into batches, hands them on in time order, and records their fate."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.fusion.inbox import Inbox, PlotInbox
-from pulseprint.fusion.picture import Picture
+from pulseprint.fusion.fuser import Fuser
+from pulseprint.fusion.hypotheses import Hypotheses
+from pulseprint.fusion.inbox import Inbox
 from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.results import Block
 from pulseprint.fusion.scenario import Scenario
+from pulseprint.tracking.association import rank_within
+from pulseprint.tracking.sensors import CLOCK, SensorModel
 
-MOST_TRIES = 8  # scans for which a report waits for its track to be confirmed
-LONGEST_WAIT_S = 600.0  # of a report with no position, for a scan to follow it
+COOPERATIVE, PLOTS, BEARINGS = range(3)  # the kinds of report, in the order that they are taken
+WINDOW_S = 2.5  # of a batch, at most
+MOST_TRIES = 8  # revisits for which a report with no position waits for its track to be confirmed
+MOST_PAIRS = 1 << 20  # of tracks and reports with no position, weighed at once
+LONGEST_SILENCE_S = 200.0  # of all sensors, through which tracks are still reported
+MOST_PASSES = 3
 PROGRESS_STEPS = 50
+
+Queue = tuple[int, int]  # a kind of report, and a sensor
 
 
 class Dispatcher:
     """Sensors go by their number. Rows of output gather by table until they are collected."""
 
-    def __init__(self, scenario: Scenario, picture: Picture) -> None:
-        self._picture = picture
+    def __init__(self, scenario: Scenario, hypotheses: Hypotheses) -> None:
+        self._scenario, self._hypotheses = scenario, hypotheses
         self._names = list(scenario.sensors)
-        self.plots = [PlotInbox(each.scan_period_s) for each in scenario.sensors.values()]
-        self._others = [Inbox() for _ in self._names]
-        self._unclaimed: dict[int, tuple[Reports, IntArray]] = {}  # with how often each was tried
-        self._done = -np.inf
-        self._rows: dict[str, list[Block]] = {}
+        self.sensors = [
+            SensorModel(each.scan_period_s, each.detection_probability)
+            for each in scenario.sensors.values()
+        ]
+        self._inboxes: dict[Queue, Inbox] = {}
+        self._start()
 
     def put(self, sensor: int, reports: Reports) -> bool:
         """Queue reports. False if any is late: it is from a time that has been acted on."""
-        late, placed = reports.time <= self._done, ~np.isnan(reports.plot[:, 0])
+        late = reports.time - self.sensors[sensor].bias[CLOCK] <= self._done
         self._set_aside(sensor, reports, late, "late")
-        for inbox, rows in ((self.plots[sensor], placed), (self._others[sensor], ~placed)):
-            if (rows := rows & ~late).any():
-                inbox.put(reports if rows.all() else reports.take(rows))
+        kinds = np.where(reports.reported_id != "", COOPERATIVE, PLOTS)
+        kinds[np.isnan(reports.plot[:, 0])] = BEARINGS
+        for kind in set(kinds[~late].tolist()):
+            rows = (kinds == kind) & ~late
+            inbox = self._inboxes.setdefault((kind, sensor), Inbox())
+            inbox.put(reports if rows.all() else reports.take(rows))
         return not late.any()
 
     def advance(self, until: float) -> None:
-        """Act on the scans that end before `until`, each with the other reports up to its end."""
-        while True:
-            due = [inbox.due for inbox in self.plots]
-            now = min(*due, *(inbox.earliest + LONGEST_WAIT_S for inbox in self._others))
+        """Act on the batches that end before `until`."""
+        while self._inboxes:
+            now, queue = min((self._due(queue), queue) for queue in self._inboxes)
             if now >= until:
                 return
             self._done = max(self._done, now)
-            scanned = [sensor for sensor, end in enumerate(due) if end == now]
-            for sensor in scanned:
-                self._scan(sensor, now)
-            self._share_out(now)
-            if scanned:
-                rows = self._picture.track_rows()
-                self._add("tracks", rows)
+            (self._bearings if queue[0] == BEARINGS else self._plots)(queue, now)
 
     def finish(self, progress: Callable[[float], None]) -> None:
-        """Act on all that waits, and declare every track. `progress` hears of each share done."""
-        times = [inbox.waiting().time for inbox in self.plots if inbox.earliest < np.inf]
-        shares = np.linspace(0, 1, PROGRESS_STEPS)
-        for until in np.quantile(np.concatenate(times), shares) if times else ():
-            self.advance(until)
-            progress(1 / PROGRESS_STEPS)
-        self.advance(np.inf)
-        self._share_out(np.inf)
-        self._add("declarations", self._picture.declaration_rows())
+        """Act on all that waits, and declare every track. `progress` hears of each share done.
+
+        If nothing was acted on before, and the sensors prove far from what was assumed, it is all
+        done again, so that what is learned late serves from the start.
+        """
+        waiting = {q: box.waiting() for q, box in self._inboxes.items() if box.earliest < np.inf}
+        times = [reports.time for reports in waiting.values()]
+        stops = (
+            np.quantile(np.concatenate(times), np.linspace(0, 1, PROGRESS_STEPS)) if times else ()
+        )
+        for attempt in range(MOST_PASSES if self._done == -np.inf else 1):
+            if attempt:
+                self._again(waiting)
+            for until in stops:
+                self.advance(until)
+                progress(0 if attempt else 1 / PROGRESS_STEPS)
+            self.advance(np.inf)
+            if not any(sensor.has_moved() for sensor in self.sensors):
+                break
+        if self._next_row < np.inf and not self._on_scans:
+            self.fuser.publish(self.fuser.tracker.time)
+        self.fuser.add("declarations", self.fuser.declaration_rows())
+        self.fuser.add("sensors", self.sensor_rows())
 
     def collect(self) -> dict[str, list[Block]]:
         """The rows that have gathered since the last call."""
-        rows, self._rows = self._rows, {}
+        rows, self.fuser.blocks = self.fuser.blocks, {}
         return rows
 
-    def _scan(self, sensor: int, end: float) -> None:
-        plots = self._pop(sensor, self.plots[sensor], end)
-        track, weight, ended = self._picture.take_scan(sensor, plots)
-        self._add("associations", association_rows(self._names[sensor], plots, track, weight))
-        if ended:
-            self._add("declarations", ended)
-        if self.plots[sensor].learn_clock(plots):
-            self._picture.forget_background(sensor)
+    def track_rows(self) -> Block:
+        """The confirmed tracks as of the last batch."""
+        rows = self.fuser.track_rows(self.fuser.tracker.time)
+        self.fuser.watch.name(rows)
+        return rows
 
-    def _share_out(self, until: float) -> None:
+    def sensor_rows(self) -> Block:
+        """What has been learned of each sensor."""
+        rows = [sensor.summary() for sensor in self.sensors]
+        columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        return {"sensor": np.array(self._names, dtype=object), **columns}
+
+    def _start(self) -> None:
+        self.fuser = Fuser(self._scenario, self._hypotheses, self.sensors)
+        self._unclaimed: dict[int, tuple[float, Reports]] = {}  # and when they are tried next
+        self._stamped: set[Queue] = set()  # those whose last batch shared one time
+        self._done, self._next_row, self._on_scans = -np.inf, np.inf, False
+
+    def _again(self, waiting: dict[Queue, Reports]) -> None:
+        """Go back to the start, with the sensors as they were found to be."""
+        for sensor in self.sensors:
+            sensor.restart()
+        self._start()
+        for queue, reports in waiting.items():
+            self._inboxes[queue].put(reports)
+
+    def _due(self, queue: Queue) -> float:
+        """When the queue's next batch ends, by the reference clock."""
+        kind, sensor = queue
+        window_s = min(self.sensors[sensor].plots.window_s, WINDOW_S) if kind == PLOTS else WINDOW_S
+        end = self._inboxes[queue].earliest + (0 if queue in self._stamped else window_s)
+        due = end - self.sensors[sensor].bias[CLOCK]
+        return (
+            min(due, self._unclaimed[sensor][0])
+            if kind == BEARINGS and sensor in self._unclaimed
+            else due
+        )
+
+    def _plots(self, queue: Queue, end: float) -> None:
+        kind, sensor = queue
+        plots = self._pop(queue, end)
+        ranks = (
+            rank_within(np.unique(plots.reported_id.astype(str), return_inverse=True)[1])
+            if kind == COOPERATIVE
+            else np.zeros(1, dtype=int)
+        )
+        for rank in range(ranks.max() + 1):  # so that no batch has an id twice
+            some = plots.take(ranks == rank) if ranks.any() else plots
+            self._record(sensor, some, *self.fuser.take_plots(sensor, some))
+        time, shared = (
+            plots.time[0] - self.sensors[sensor].bias[CLOCK],
+            plots.time[0] == plots.time[-1],
+        )
+        self._stamped.discard(queue)
+        if shared and len(plots) > 1 and kind == PLOTS:
+            self._stamped.add(queue)
+        step_s = self._scenario.output_step_s
+        if shared and (kind == PLOTS or len(plots) > 1) and time >= self._next_row - step_s - 1e-6:
+            self.fuser.publish(time)
+            self._next_row, self._on_scans = time + step_s, True
+
+    def _bearings(self, queue: Queue, end: float) -> None:
         """Give the tracks the reports with no position. Those that fit none try again later."""
-        for sensor, inbox in enumerate(self._others):
-            parts = [self._unclaimed.pop(sensor)] if sensor in self._unclaimed else []
-            if inbox.earliest <= until < np.inf:
-                fresh = self._pop(sensor, inbox, until)
-                parts.append((fresh, np.zeros(len(fresh), dtype=int)))
-            if not parts:
-                continue
-            reports = Reports.joined([reports for reports, _ in parts])
-            tries = np.concatenate([tries for _, tries in parts]) + 1
-            track, weight = self._picture.take_reports(sensor, reports)
-            over = (track > 0) | (tries >= MOST_TRIES) | (until == np.inf)
-            if over.any():
-                settled = reports.take(over), track[over], weight[over]
-                self._add("associations", association_rows(self._names[sensor], *settled))
-            if not over.all():
-                self._unclaimed[sensor] = reports.take(~over), tries[~over]
+        sensor, offset_s = queue[1], self.sensors[queue[1]].bias[CLOCK]
+        parts = [self._unclaimed.pop(sensor)[1]] if sensor in self._unclaimed else []
+        tried = sum(map(len, parts))
+        if self._inboxes[queue].earliest - offset_s <= end:
+            parts.append(self._pop(queue, end))
+        reports = Reports.joined(parts)
+        fresh = np.arange(len(reports)) >= tried
+        size = max(MOST_PAIRS // (len(self.fuser.tracker.confirmed) + 1), 1)
+        blocks = [slice(start, start + size) for start in range(0, len(reports), size)]
+        taken = [self.fuser.take_bearings(sensor, reports.take(at), fresh[at]) for at in blocks]
+        track, weight = map(np.concatenate, zip(*taken, strict=True))
+        revisit_s = max(WINDOW_S, *(each.plots.revisit_s for each in self.sensors))
+        over = (track > 0) | (end + offset_s - reports.time > MOST_TRIES * revisit_s)
+        if over.any():
+            self._record(sensor, reports.take(over), track[over], weight[over])
+        if not over.all():
+            self._unclaimed[sensor] = end + 2 * revisit_s, reports.take(~over)
 
-    def _pop(self, sensor: int, inbox: Inbox, until: float) -> Reports:
-        reports, repeated = inbox.pop(until)
-        self._set_aside(sensor, reports, repeated, "repeated")
+    def _pop(self, queue: Queue, end: float) -> Reports:
+        """The batch up to `end`, once the tracks have been reported up to its start."""
+        inbox, offset_s = self._inboxes[queue], self.sensors[queue[1]].bias[CLOCK]
+        start, step_s = inbox.earliest - offset_s, self._scenario.output_step_s
+        if abs(start - self._next_row) > LONGEST_SILENCE_S + step_s:
+            self._next_row = (start // step_s + 1) * step_s
+        while self._next_row < start:
+            self.fuser.publish(self._next_row)
+            self._next_row, self._on_scans = (self._next_row // step_s + 1) * step_s, False
+        reports, repeated = inbox.pop(max(end + offset_s, inbox.earliest))
+        self._set_aside(queue[1], reports, repeated, "repeated")
         return reports.take(~repeated) if repeated.any() else reports
 
     def _set_aside(self, sensor: int, reports: Reports, unused: BoolArray, status: str) -> None:
         if count := int(unused.sum()):
             nothing = np.zeros(count, dtype=int), np.zeros(count)
             rows = association_rows(self._names[sensor], reports.take(unused), *nothing, status)
-            self._add("associations", rows)
+            self.fuser.add("associations", rows)
 
-    def _add(self, table: str, rows: Block) -> None:
-        self._rows.setdefault(table, []).append(rows)
+    def _record(self, sensor: int, reports: Reports, track: IntArray, weight: FloatArray) -> None:
+        self.fuser.add(
+            "associations", association_rows(self._names[sensor], reports, track, weight)
+        )
 
 
 def association_rows(
     sensor: str, reports: Reports, track: IntArray, weight: FloatArray, status: str = "unassigned"
 ) -> Block:
     """A row for each report. `status` is that of the ones whose `track` is 0."""
+    x, y = reports.plot.T
     return {
         "time": reports.time,
         "sensor": np.full(len(reports), sensor, dtype=object),
         "row": reports.row,
         "track": track,
         "weight": np.where(track > 0, weight, np.nan),
-        "x": reports.plot[:, 0],
-        "y": reports.plot[:, 1],
+        "x": x,
+        "y": y,
         "status": np.array([status, "assigned"], dtype=object)[np.sign(track)],
     }

@@ -4,9 +4,6 @@ import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray
 from pulseprint.fusion.reports.batch import Reports
-from pulseprint.tracking.scans import SAMPLE_PLOTS, ScanClock, infer_clock
-
-FIRST_LOOK = 32  # plots after which a live feed's scans are first looked for, and again at doubles
 
 
 class FeedClock:
@@ -59,49 +56,6 @@ class Inbox:
         due, rest = waiting.take(slice(count)), waiting.take(slice(count, None))
         self._parts, self.earliest = ([rest], rest.time[0]) if len(rest) else ([], np.inf)
         return due, _repeats(due)
-
-
-class PlotInbox(Inbox):
-    """Plots, which come out a scan at a time. `clock` is learnt from them as they pass."""
-
-    def __init__(self, period_s: float | None) -> None:
-        super().__init__()
-        self.clock = ScanClock(period_s)
-        self._period_s = period_s
-        self._sample = np.empty((SAMPLE_PLOTS, 4))  # time, x, y and bearing of the first plots
-        self._sampled, self._next_look = 0, FIRST_LOOK
-
-    @property
-    def due(self) -> float:
-        """When the earliest waiting scan ends."""
-        return self.clock.end_of(self.earliest) if self.earliest < np.inf else np.inf
-
-    def settle_clock(self) -> None:
-        """Fix the clock from all that wait, as when a whole file has been put in."""
-        if self.earliest < np.inf:
-            waiting = self.waiting()
-            self._infer(_timing(waiting)[~_repeats(waiting)])
-            self._sampled = SAMPLE_PLOTS
-
-    def learn_clock(self, scan: Reports) -> bool:
-        """Learn from a scan that has passed. True if plots turn out to be spread, or not to be."""
-        if self._sampled == SAMPLE_PLOTS:
-            return False
-        rows = _timing(scan)[: SAMPLE_PLOTS - self._sampled]
-        self._sample[self._sampled : self._sampled + len(rows)] = rows
-        self._sampled += len(rows)
-        was_spread = self.clock.period_s is not None
-        if self._sampled >= self._next_look:
-            self._infer(self._sample[: self._sampled])
-            self._next_look = min(2 * self._sampled, SAMPLE_PLOTS)
-        return was_spread != (self.clock.period_s is not None)
-
-    def _infer(self, rows: FloatArray) -> None:
-        self.clock = infer_clock(rows[:, 0], rows[:, 1:3], rows[:, 3], self._period_s)
-
-
-def _timing(plots: Reports) -> FloatArray:
-    return np.column_stack([plots.time, plots.plot, plots.bearing])
 
 
 def _repeats(ordered: Reports) -> BoolArray:

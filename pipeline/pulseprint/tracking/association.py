@@ -1,5 +1,8 @@
 """Which plot belongs to which track: gates, marginal probabilities and the best assignment.
 
+The marginals are those of Williams and Lau, "Approximate evaluation of marginal association
+probabilities with belief propagation", IEEE Trans. AES 50(4), 2014.
+
 Candidates are sparse: parallel arrays of a row (a track), a column (a plot) and a weight, which is
 the likelihood ratio of that pairing against leaving both unpaired.
 """
@@ -7,7 +10,7 @@ the likelihood ratio of that pairing against leaving both unpaired.
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.tracking.kernels import nearest_in_gate
 
 GATE = 25.0  # squared Mahalanobis distance; wide, since a manoeuvre's errors have long tails
@@ -33,6 +36,30 @@ def gate(
     )
     tracks, slots = np.nonzero(nearest >= 0)
     return tracks, order[nearest[tracks, slots]]
+
+
+def within(values: FloatArray, lows: FloatArray, highs: FloatArray) -> tuple[IntArray, IntArray]:
+    """Every pair of an interval and one of the `values` that lies in it, by interval."""
+    order = np.argsort(values, kind="stable")
+    first = np.searchsorted(values[order], lows)
+    counts = np.searchsorted(values[order], highs, side="right") - first
+    rows = np.repeat(np.arange(len(lows)), counts)
+    return rows, order[np.arange(len(rows)) - (np.cumsum(counts) - counts - first)[rows]]
+
+
+def best_for_each(groups: IntArray, scores: FloatArray, eligible: BoolArray) -> IntArray:
+    """The index of the highest eligible score in each group that has one."""
+    indices = np.flatnonzero(eligible)
+    indices = indices[np.argsort(-scores[indices], kind="stable")]
+    return indices[np.unique(groups[indices], return_index=True)[1]]
+
+
+def rank_within(groups: IntArray) -> IntArray:
+    """For each entry, how many earlier ones are of the same group."""
+    order = np.argsort(groups, kind="stable")
+    rank = np.empty(len(groups), dtype=int)
+    rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return rank
 
 
 def marginals(rows: IntArray, columns: IntArray, weights: FloatArray) -> FloatArray:

@@ -4,8 +4,6 @@ import numpy as np
 
 from pulseprint.files.arrays import FloatArray
 
-EARTH_RADIUS_M = 6_371_000.0
-
 
 def wrap(angle_rad: FloatArray) -> FloatArray:
     """The same angle within [-π, π)."""
@@ -21,7 +19,7 @@ def unbiased_conversion(
     range_m: FloatArray,
     bearing_rad: FloatArray,
     range_noise_m: FloatArray | float,
-    bearing_noise_rad: float,
+    bearing_noise_rad: FloatArray | float,
 ) -> tuple[FloatArray, FloatArray]:
     """Offsets (..., 2) from the sensor and their covariances (..., 2, 2), free of bias.
 
@@ -37,29 +35,4 @@ def unbiased_conversion(
     projection = sight[..., :, None] * sight[..., None, :]
     covariance = (along - across)[..., None, None] * projection
     covariance += across[..., None, None] * np.eye(2)
-    return np.exp(variance / 2) * range_m[..., None] * sight, covariance
-
-
-def range_from_elevation(
-    slant_m: FloatArray, elevation_rad: FloatArray, slant_noise_m: float, noise_rad: float
-) -> tuple[FloatArray, FloatArray]:
-    """The horizontal range of a plot with an elevation, and its standard deviation."""
-    cos, sin = np.cos(elevation_rad), np.sin(elevation_rad)
-    deviation = np.hypot(slant_noise_m * cos, slant_m * sin * noise_rad)
-    return np.exp(noise_rad**2 / 2) * slant_m * cos, deviation
-
-
-def range_from_depression(
-    height_m: FloatArray, depression_rad: FloatArray, noise_rad: float
-) -> tuple[FloatArray, FloatArray]:
-    """The horizontal range at which a look from `height_m` meets a spherical surface.
-
-    Also returns its standard deviation. Both are NaN for a look that passes above the horizon.
-    """
-    centre = EARTH_RADIUS_M + height_m
-    cos, sin = np.cos(depression_rad), np.sin(depression_rad)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        half_chord = np.sqrt(EARTH_RADIUS_M**2 - (centre * cos) ** 2)
-        slant = np.where(sin > 0, centre * sin - half_chord, np.nan)
-        slope = slant * (centre * cos**2 / half_chord + sin)
-    return slant * cos, slope * noise_rad
+    return (np.exp(variance / 2) * range_m)[..., None] * sight, covariance

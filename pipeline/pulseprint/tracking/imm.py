@@ -12,6 +12,7 @@ from pulseprint.tracking.settings import Mode, Motion
 
 POSITION = slice(0, None, 3)  # of a state (x, vx, ax, y, vy, ay)
 VELOCITY = slice(1, None, 3)
+KINEMATIC = [0, 1, 3, 4]  # both together
 DEFAULT_STAY = 0.95
 SUDDEN = 0.005  # added to each mode's probability in `reach`
 KINDS = {"cv": kernels.CV, "ca": kernels.CA, "turn": kernels.TURN}
@@ -82,12 +83,20 @@ class ImmBank:
         parts = self.means[rows], self.covariances[rows], self.probabilities[rows]
         return type(self)(self.table, *parts)
 
-    def update(self, steps_s: FloatArray, plots: FloatArray, noises: FloatArray) -> FloatArray:
+    def update(
+        self,
+        steps_s: FloatArray,
+        plots: FloatArray,
+        noises: FloatArray,
+        scalars: FloatArray | None = None,
+    ) -> FloatArray:
         """Advance each track by its own time step, and correct it with its plot.
 
         `plots` is (tracks, 2), with NaN for a miss, and `noises` is (tracks, 2, 2). Returns
         ln p(plot | class, earlier plots) as (tracks, classes): the fusion paper's equation 24, with
         the predicted mode probabilities. A miss gives 0. A negative step adds no process noise.
+
+        `scalars` (tracks, n, 8) are further measurements z = H x, each as H, z and its variance.
         """
         count, table = len(self.means), self.table
         if (steps_s.shape, plots.shape, noises.shape) != ((count,), (count, 2), (count, 2, 2)):
@@ -99,14 +108,16 @@ class ImmBank:
             np.ascontiguousarray(steps_s, dtype=float),
             np.ascontiguousarray(plots, dtype=float),
             np.ascontiguousarray(noises, dtype=float).reshape(count, 4),
+            np.empty((count, 0, 8)) if scalars is None else np.ascontiguousarray(scalars),
             table.modes,
             table.starts,
             table.chain,
         )
 
-    def predict(self, steps_s: FloatArray) -> None:
-        """Advance each track by its own time step, with no plot."""
-        self.update(steps_s, np.full((len(steps_s), 2), np.nan), np.zeros((len(steps_s), 2, 2)))
+    def predict(self, steps_s: FloatArray, scalars: FloatArray | None = None) -> None:
+        """Advance each track by its own time step, with no plot but perhaps some `scalars`."""
+        count = len(steps_s)
+        self.update(steps_s, np.full((count, 2), np.nan), np.zeros((count, 2, 2)), scalars)
 
     def estimate(self, class_weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Means (tracks, 6) and covariances (tracks, 6, 6), given weights (tracks, classes)."""

@@ -6,9 +6,9 @@ A state is (x, vx, ax, y, vy, ay). A covariance is its 36 values in a row.
 import math
 
 import numpy as np
-from numba import njit
 
 from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.compiling import njit
 
 CV, CA, TURN = 0, 1, 2
 SMALLEST = 1e-300
@@ -99,6 +99,30 @@ def _correct(
 
 
 @_compiled
+def _correct_scalars(
+    mean: FloatArray, cov: FloatArray, scalars: FloatArray, work: FloatArray
+) -> float:
+    """A Kalman update with each row (H, z, R) in turn, in place. Returns their log-likelihood."""
+    score = 0.0
+    for row in scalars:
+        miss, variance = row[6], row[7]
+        if math.isnan(miss):
+            continue
+        for i in range(6):
+            work[i] = 0.0
+            for j in range(6):
+                work[i] += cov[6 * i + j] * row[j]
+            miss -= row[i] * mean[i]
+            variance += row[i] * work[i]
+        for i in range(6):
+            mean[i] += work[i] * miss / variance
+            for j in range(6):
+                cov[6 * i + j] -= work[i] * work[j] / variance
+        score -= 0.5 * (miss * miss / variance + math.log(variance) + LOG_TWO_PI)
+    return score
+
+
+@_compiled
 def _multiply(left: FloatArray, right: FloatArray, first: int, last: int, row: FloatArray) -> None:
     """`left` ← `left` @ `right`, within one diagonal block."""
     for i in range(first, last):
@@ -141,6 +165,7 @@ def imm_step(
     steps_s: FloatArray,
     plots: FloatArray,
     noises: FloatArray,
+    scalars: FloatArray,
     modes: FloatArray,
     starts: IntArray,
     chain: FloatArray,
@@ -149,7 +174,7 @@ def imm_step(
 
     Class c owns the modes from `starts[c]` to `starts[c + 1]`. A row of `modes` is kind,
     anticlockwise rate, noise, agility, the time step of `chain`, and the longest that the mode acts
-    in one step. A plot of NaN only predicts.
+    in one step. A plot or a scalar of NaN is left out.
     """
     tracks, count = probabilities.shape
     result = np.zeros((tracks, len(starts) - 1))
@@ -206,6 +231,8 @@ def imm_step(
                     _propagate(cov, 6 * a, 1, dynamics)
                 _add_process_noise(cov, kind, acting * spread * spread, forward)
                 score[j] = _correct(mean, cov, plots[track], noises[track], work) if seen else 0.0
+                if scalars.shape[1]:
+                    score[j] += _correct_scalars(mean, cov, scalars[track], work)
                 best = max(best, score[j])
             total = 0.0
             for j in range(first, last):
@@ -213,7 +240,7 @@ def imm_step(
                 total += prior[j]
             for j in range(first, last):
                 probabilities[track, j] = prior[j] / total
-            if seen:
+            if seen or scalars.shape[1]:
                 result[track, group] = best + math.log(total)
     return result
 

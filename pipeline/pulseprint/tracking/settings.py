@@ -83,12 +83,9 @@ def general_motion() -> Motion:
 class TrackerSettings(Settings):
     """Track management. Each threshold is a probability that the track's target exists."""
 
-    confirm: float = Field(
-        default=0.95, gt=0, lt=1
-    )  # a track of three plots or more is confirmed above
+    confirm: float = Field(default=0.95, gt=0, lt=1)  # a track of three plots is confirmed above
     show: float = Field(default=0.5, gt=0, lt=1)  # a confirmed track is reported while above
     drop: float = Field(default=1e-4, gt=0, lt=1)  # and forgotten below
-    survival: float = Field(
-        default=0.998, gt=0, lt=1
-    )  # that a target lasts from one scan to the next
+    survival: float = Field(default=0.999, gt=0, lt=1)  # that a target lasts another second
     top_speed: float | None = Field(default=None, gt=0, le=1e5)  # m/s; by default from the classes
+    calibrate: bool = True  # whether to estimate each sensor's biases and noise

@@ -1,42 +1,56 @@
-"""Tracks many targets in clutter, with an IMM for each track and each way of moving.
+"""Tracks many targets from the reports of many sensors, and calibrates those sensors meanwhile.
 
 Every track carries the probability that its target exists, which starts, confirms and drops it.
-Confirmed tracks share out a scan's plots by global assignment. Each plot left over continues the
+Confirmed tracks share out a batch's plots by global assignment. Each plot left over continues the
 tentative track that explains it best, and also starts new ones, so no early choice is final.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.tracking.association import best_assignment, gate, marginals
-from pulseprint.tracking.background import Background
-from pulseprint.tracking.imm import POSITION, VELOCITY, ImmBank, ModeTable
+from pulseprint.tracking import claims, extent, height, initiation, jipda, passive
+from pulseprint.tracking.association import best_assignment, best_for_each
+from pulseprint.tracking.calibration import Calibrator
+from pulseprint.tracking.imm import POSITION, ImmBank, ModeTable
+from pulseprint.tracking.measurements import Measurements
+from pulseprint.tracking.sensors import CLOCK, SensorModel
 from pulseprint.tracking.settings import Motion, TrackerSettings
-from pulseprint.tracking.stitching import sequels
-from pulseprint.tracking.tracks import Scan, Tracks
+from pulseprint.tracking.stitching import merge_duplicates, sequels
+from pulseprint.tracking.tracks import GRACE_S, Tracks
+from pulseprint.tracking.triangulation import Bearings, Triangulator
 
-LEAST_HITS = 3
-MOST_EVIDENCE_A_PLOT = 6.0  # nats between motions, since the plot may be another's
-PRUNING = 0.04  # a tentative track ends below this share of a new one's existence
-# A new target is probably as fast as the classes are, but may be much faster than any.
-BIRTH_SPEEDS = np.array([0.5, 3.0])  # the spread of its velocity, over the top speed
-BIRTH_SHARES = np.array([0.9, 0.1])
+QUIET_S = 10.0  # a longer silence of all sensors says nothing of any one target
+CAUTION = 10.0  # a bearing waits unless confirmed tracks explain it so much better than others
 
-# The likelihood ratio of plots' features, given confirmed tracks' rows and the plots' indices.
-Affinity = Callable[[IntArray, IntArray], FloatArray]
+
+class Features(Protocol):
+    """What reports say besides their bearings. `stray` weighs each as that of no track."""
+
+    stray: FloatArray
+
+    def share(
+        self,
+        tracks: IntArray,
+        reports: IntArray,
+        geometry: FloatArray,
+        rest: FloatArray,
+        taken: BoolArray,
+    ) -> FloatArray:
+        """β of pairs with these weights, against the `rest`, for the reports `taken` now."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a scan did to the confirmed tracks. All but `kept` have a value for each of them."""
+    """What a batch did. `row` and `weight` have a value for each report."""
 
-    kept: IntArray  # the earlier rows of those that remain; newly confirmed ones follow them
-    plot: IntArray  # the plot that the track took, or -1
-    weight: FloatArray  # the probability that it is the track's own
-    confusion: FloatArray  # the probability that it is another confirmed track's
+    kept: IntArray  # the earlier rows of the confirmed tracks that remain; new ones follow them
+    confusion: FloatArray  # for each of them all, the probability that it took another's plot
+    row: IntArray  # the confirmed track that the report went to, or -1
+    weight: FloatArray  # the probability that it is that track's own
 
 
 class Tracker:
@@ -45,92 +59,196 @@ class Tracker:
     def __init__(
         self,
         motions: Sequence[Motion],
-        backgrounds: Sequence[Background],
-        top_speed: float,
+        sensors: Sequence[SensorModel],
         settings: TrackerSettings,
+        top_speed: float,
+        longest_m: float | None = None,
     ) -> None:
-        self.backgrounds = list(backgrounds)
-        self._table = ModeTable(motions)
-        self._top_speed = top_speed
-        self._settings = settings
+        self.sensors = sensors
+        self._table, self._settings = ModeTable(motions), settings
+        self._top_speed, self._longest_m = top_speed, longest_m or extent.LONGEST_SHIP_M
+        self._calibrator, self._triangulator = Calibrator(sensors), Triangulator(top_speed)
         self._numbered = 0
-        nothing = Scan(0, np.empty(0), np.empty((0, 2)), np.empty((0, 2, 2)))
-        self.confirmed = self.tentative = self._started(nothing, np.empty(0), 1.0)
+        self.time = -np.inf
+        bank = ImmBank.start(self._table, np.empty((0, 2)), np.empty((0, 2, 2)), 0.0)
+        self.confirmed = self.tentative = Tracks.started(bank, *np.empty((2, 0)), len(sensors))
 
-    def update(self, scan: Scan, affinity: Affinity | None = None) -> Outcome:
-        """Take in a scan of at least one plot."""
-        now, count, settled = scan.times.max(), len(scan.times), len(self.confirmed)
-        background = self.backgrounds[scan.sensor]
-        background.begin_scan(now, count)
+    def shown(self, time: float) -> BoolArray:
+        """Which confirmed tracks probably exist, and have a recent report to vouch for them."""
+        return (self.confirmed.existence > self._settings.show) & (self.confirmed.until >= time)
+
+    def prepare(self, sensor: int, raw: Measurements) -> list[int]:
+        """Move on to the time of the next batch, and calibrate the sensors when that is due.
+
+        Returns the sensors whose earlier bearings prove to have gone astray.
+        """
+        model, misled = self.sensors[sensor], []
+        now = max(self.time, raw.time[-1] - model.bias[CLOCK])
+        step_s, self.time = now - self.time if self.time > -np.inf else 0.0, now
+        for tracks in (self.confirmed, self.tentative):
+            tracks.existence *= self._settings.survival**step_s
+            by_plots = tracks.located_until > tracks.claim_until
+            tracks.located_until += max(step_s - QUIET_S, 0) * by_plots
+        if (since := self._calibrator.epoch_ended(now)) is not None:
+            if self._settings.calibrate:
+                misled = self._calibrator.register(self.confirmed, self.tentative, since, now)
+            merge_duplicates(self.confirmed, now)
+        placed = not np.isnan([raw.range[-1], raw.position[-1, 0]]).all()
+        if placed:
+            ranged = not np.isnan(raw.range[-1])
+            self._calibrator.origins[sensor] = raw.sensor_position[-1] if ranged else None
+        elif self._settings.calibrate and model.alignment.wants(now):
+            shown = self.confirmed.take(self.shown(now))
+            misled += [sensor] * self._calibrator.align(sensor, raw, shown, now)
+        return misled
+
+    def take_plots(
+        self, sensor: int, raw: Measurements, affinity: jipda.Affinity | None = None
+    ) -> Outcome:
+        """Take in a prepared batch of plots, which all claim an id or all claim none."""
+        model, settled, count = self.sensors[sensor], len(self.confirmed), len(raw)
+        scan, rates, top_speed = model.corrected(sensor, raw), model.plots, self._top_speed
+        # One radar alone can hardly tell a target's height from its range.
+        heights = top_speed > height.FLYING_M_S and len(self._calibrator.origins) > 1
         tracks = Tracks.joined([self.confirmed, self.tentative])
-        covered = now - tracks.last_hit[:, scan.sensor] < background.patience_s
-        survival = self._settings.survival**background.periods_passed
-        prior = tracks.existence * np.where(covered, survival, 1)
-        seen = prior * background.detection
-        unseen = 1 - seen * covered
-
-        rows, plots = self._candidates(tracks, scan)
-        children, likelihood = _continued(tracks, rows, scan, plots)
-        weights = (seen / unseen)[rows] * likelihood / background.density(scan.plots, plots)
-        firm = rows < settled
-        if affinity:
-            weights[firm] *= affinity(rows[firm], plots[firm])
-        chance = marginals(rows, plots, weights)
-        hit = np.bincount(rows, chance, len(tracks))
+        looks, worth = jipda.missed(tracks, scan, rates)
+        pairs = jipda.associate(tracks, scan, rates, worth, top_speed, heights, affinity)
+        rows, plots, chance, children = pairs.rows, pairs.plots, pairs.chance, pairs.children
+        firm, hit = rows < settled, np.minimum(np.bincount(rows, chance, len(tracks)), 1)
         by_confirmed = np.bincount(plots, chance * firm, count)
-        by_tentative = np.bincount(plots, chance * ~firm, count)
-        tracks.existence = (1 - hit) * (prior - seen * covered) / unseen
+        by_tentative = np.minimum(np.bincount(plots, chance * ~firm, count), 1)
+        tracks.existence *= 1 - hit
         tracks.existence[:settled] += hit[:settled]
-
-        chosen = best_assignment(rows, plots, weights * firm * (1 - by_tentative[plots]))
-        free = np.bincount(plots[chosen], minlength=count) == 0
-        heirs = _best_for_each(plots, chance, ~firm & free[plots])
         children.existence = np.where(firm, tracks.existence[rows], by_tentative[plots])
-        unexplained = (1 - by_confirmed - by_tentative) * free
 
-        # From here on, rows are of `pool`: each track as if missed, and then every child.
-        pool = Tracks.joined([tracks, children])
+        chosen = best_assignment(rows, plots, pairs.weights * firm * (1 - by_tentative[plots]))
+        free = np.bincount(plots[chosen], minlength=count) == 0
+        heirs = best_for_each(plots, chance, ~firm & free[plots])
+        unexplained, share = (1 - by_confirmed - by_tentative) * free, rates.target_share
+        births, born_at = initiation.at_plots(tracks, scan, unexplained, share, top_speed)
+        jipda.note_hits(births, scan, born_at, rates)
+        if heights:
+            height.start(births, scan, born_at)
+
+        # From here on, rows are of `pool`: each track as if missed, every child, and the new.
+        pool = Tracks.joined([tracks, children, births])
         successors = np.arange(len(tracks))
         successors[rows[chosen]] = len(tracks) + chosen
-        patience = [each.patience_s for each in self.backgrounds]
-        watched = (now - pool.last_hit < patience).any(axis=1)
-        earlier, hopefuls = np.split(np.append(successors, len(tracks) + heirs), [settled])
-        proven = (pool.existence > self._settings.confirm) & (pool.hits.sum(axis=1) >= LEAST_HITS)
-        fresh, doubt = self._stitch(pool, earlier, hopefuls[proven[hopefuls]], background)
-        kept = np.flatnonzero((watched & (pool.existence > self._settings.drop))[earlier])
+        rest = np.append(len(tracks) + heirs, np.arange(len(pool) - len(births), len(pool)))
+        earlier, hopefuls = np.split(np.append(successors, rest), [settled])
+        proven, host = initiation.proven(
+            pool, earlier, hopefuls, scan, self._settings.confirm, self._longest_m
+        )
+        fresh, doubt = self._stitch(pool, earlier, hopefuls[proven], sensor)
+        kept = np.flatnonzero(self._alive(pool)[earlier])
         confirmed = np.concatenate([earlier[kept], fresh])
-        share = background.target_share
-        alive = watched & ~proven & (pool.existence > PRUNING * share)
-        births = self._started(scan, unexplained, share)
-        self.tentative = Tracks.joined([pool.take(hopefuls[alive[hopefuls]]), births])
         self._confirm(pool.take(confirmed))
+        # Unless the batch is one whole look, a track may be charged a miss just before its hit.
+        whole = count > 1 and raw.time[0] == raw.time[-1]
+        least = initiation.PRUNING * share * (1 if whole else 1 - rates.detection)
+        doomed = (pool.existence < least) & (pool.hits[:, sensor] > 0) & (not scan.cooperative)
+        lasting = (pool.until > self.time) & (pool.existence > 0) & ~doomed
+        self.tentative = pool.take(hopefuls[lasting[hopefuls] & ~proven])
 
-        looked = np.flatnonzero(covered[:settled])
-        background.end_scan(
-            scan.plots[unexplained > 0.5], hit[looked].sum(), tracks.existence[looked].sum()
+        none = np.full(len(tracks), -1)
+        took = np.concatenate([none, plots, born_at])
+        own = np.concatenate([none, np.where(firm, chance, by_tentative[plots]), births.existence])
+        rival = np.concatenate([0 * none, by_confirmed[plots] - chance * firm, 0 * born_at])
+        row_of = np.full(len(pool) + 1, -1)
+        row_of[confirmed] = np.arange(len(confirmed))
+        row_of[hopefuls] = np.maximum(row_of[hopefuls], row_of[host])
+        takers = np.flatnonzero((row_of[:-1] >= 0) & (took >= 0))
+        row, weight = np.full(count, -1), np.zeros(count)
+        row[took[takers]], weight[took[takers]] = row_of[takers], own[takers]
+
+        if self._settings.calibrate:
+            sure = np.flatnonzero(own[confirmed] > 0.5)
+            numbers, heights_m2 = self.confirmed.number[sure], self.confirmed.height_square[sure]
+            model.log(raw, took[confirmed[sure]], numbers, heights_m2)
+        if not scan.cooperative:
+            taken = np.append(chosen, heirs)
+            gaps_s = pairs.gaps_s[taken[children.existence[taken] > self._settings.confirm]]
+            seen = hit[:settled] @ (looks[:settled] > 0), (tracks.existence * looks)[:settled].sum()
+            rates.end(scan.plots[unexplained > 0.5], *seen, gaps_s)
+        return Outcome(kept, (rival + doubt)[confirmed], row, weight)
+
+    def take_bearings(
+        self, sensor: int, raw: Measurements, fresh: BoolArray, features: Features
+    ) -> Outcome:
+        """Take in a prepared batch with no positions. Those not `fresh` were tried before."""
+        model, tracks, now, count = self.sensors[sensor], self.confirmed, self.time, len(raw)
+        reports, rates = model.corrected(sensor, raw).reports, model.bearings
+        mean, covariance = tracks.estimate(now)
+        mean[:, POSITION] += tracks.to_centre
+        located = tracks.located_until > now
+        pairs = passive.candidates(now, mean, covariance, reports, model.alignment, located)
+        rows, columns = pairs.rows, pairs.columns
+        weights = pairs.density * (tracks.existence * (tracks.until + GRACE_S > now))[rows]
+        explained, hopeful = np.bincount(columns, weights, count), np.zeros(count)
+        likely = (self.tentative.existence > initiation.LIKELY) & (self.tentative.distinct >= 0)
+        if likely.any():
+            rivals = self.tentative.take(likely)
+            located = np.ones(len(rivals), dtype=bool)
+            others = passive.candidates(
+                now, *rivals.estimate(now), reports, model.alignment, located
+            )
+            hopeful += np.bincount(
+                others.columns, others.density * rivals.existence[others.rows], count
+            )
+
+        new = fresh & ~np.isnan(raw.bearing)
+        step_s = (
+            rates.learn(now, (explained + hopeful)[new], len(tracks))
+            if new.any() and len(tracks)
+            else 0
         )
-        pair = np.where(confirmed < len(tracks), len(rows), confirmed - len(tracks))
-        return Outcome(
-            kept,
-            np.append(plots, -1)[pair],
-            np.append(np.where(firm, chance, by_tentative[plots]), 0)[pair],
-            np.append(by_confirmed[plots] - chance * firm, 0)[pair] + doubt[confirmed],
+        stray = rates.untracked / (2 * np.pi)
+        # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
+        taken = explained > stray + (1 + CAUTION) * hopeful
+        chance = features.share(rows, columns, weights, hopeful + stray * features.stray, taken)
+        passive.steer(tracks, now, mean, reports, pairs, chance * new[columns])
+        passive.note_hits(
+            tracks, sensor, now, pairs, chance * new[columns], rates.target_hz, step_s
         )
+
+        kept = np.flatnonzero(self._alive(tracks))
+        parts = [tracks.take(kept)]
+        tracked = (explained + hopeful)[new]
+        heard = Bearings(
+            reports.take(new),
+            np.full(len(tracked), sensor),
+            tracked / max(len(tracks), 1),
+            tracked < 1 / (2 * np.pi),
+        )
+        if found := self._triangulator.take(now, heard):
+            parts.append(initiation.at_crossings(self._table, *found, now, len(self.sensors)))
+        self._confirm(Tracks.joined(parts))
+        row_of = np.full(len(tracks), -1)
+        row_of[kept] = np.arange(len(kept))
+        best = best_for_each(columns, chance, taken[columns])
+        row, weight = np.full(count, -1), np.zeros(count)
+        row[columns[best]], weight[columns[best]] = row_of[rows[best]], chance[best]
+        return Outcome(kept, np.zeros(len(self.confirmed)), row, weight)
+
+    def _alive(self, tracks: Tracks) -> BoolArray:
+        until = np.maximum(tracks.until + GRACE_S, tracks.claim_until + claims.REMEMBERED_S)
+        return (tracks.existence > self._settings.drop) & (until > self.time)
 
     def _stitch(
-        self, pool: Tracks, earlier: IntArray, fresh: IntArray, background: Background
+        self, pool: Tracks, earlier: IntArray, fresh: IntArray, sensor: int
     ) -> tuple[IntArray, FloatArray]:
         """Put each `fresh` track that is a sequel in the place of its `earlier` one.
 
         Both are rows of `pool`. Returns the other fresh ones, and each row's chance of being a
         false sequel.
         """
-        doubt = np.zeros(len(pool))
-        lost = np.flatnonzero(pool.time[earlier] < pool.first_time[fresh].max(initial=-np.inf))
-        if not len(lost):
+        doubt, rates = np.zeros(len(pool)), self.sensors[sensor].plots
+        ended = pool.time[earlier] < pool.first_time[fresh].max(initial=-np.inf)
+        lost = np.flatnonzero(ended & (pool.existence[earlier] > 0) & (pool.claim[earlier] == ""))
+        if not len(lost) or (pool.claim[fresh] != "").any():
             return fresh, doubt
         starts = pool.first_plot[fresh]
-        arrivals = background.target_share * background.density(starts, np.arange(len(starts)))
+        arrivals = rates.target_share * rates.density(starts, np.arange(len(starts)))
         old, new, chance = sequels(
             pool.take(earlier[lost]), pool.take(fresh), arrivals, self._top_speed
         )
@@ -146,50 +264,3 @@ class Tracker:
         tracks.number[fresh] = self._numbered + 1 + np.arange(len(fresh))
         self._numbered += len(fresh)
         self.confirmed = tracks
-
-    def _candidates(self, tracks: Tracks, scan: Scan) -> tuple[IntArray, IntArray]:
-        """Pairs whose plot is near its track at some time during the scan."""
-        first, last = scan.times.min(), scan.times.max()
-        mean, spreads = tracks.bank.reach(last - tracks.time)
-        half_path = mean[:, VELOCITY] * (last - first) / 2
-        spreads += half_path[:, :, None] * half_path[:, None] / 9
-        return gate(mean[:, POSITION] - half_path, spreads, scan.plots, scan.noises)
-
-    def _started(self, scan: Scan, unexplained: FloatArray, target_share: float) -> Tracks:
-        """New tracks at each plot, given the probability that no track explains it."""
-        at, kind = np.nonzero(unexplained[:, None] * BIRTH_SHARES > PRUNING)
-        speeds = BIRTH_SPEEDS[kind] * self._top_speed
-        own = np.arange(len(self.backgrounds)) == scan.sensor
-        return Tracks(
-            ImmBank.start(self._table, scan.plots[at], scan.noises[at], speeds),
-            number=np.zeros(len(at), dtype=int),
-            time=scan.times[at],
-            first_time=scan.times[at],
-            first_plot=scan.plots[at],
-            existence=unexplained[at] * BIRTH_SHARES[kind] * target_share,
-            hits=np.tile(own.astype(int), (len(at), 1)),
-            last_hit=np.where(own, scan.times[at, None], -np.inf),
-            motion=np.zeros((len(at), len(self._table.starts) - 1)),
-        )
-
-
-def _continued(
-    tracks: Tracks, rows: IntArray, scan: Scan, plots: IntArray
-) -> tuple[Tracks, FloatArray]:
-    """Each pair's track as it would be after its plot, and the plot's likelihood."""
-    children, times = tracks.take(rows), scan.times[plots]
-    scores = children.bank.update(times - children.time, scan.plots[plots], scan.noises[plots])
-    likelihood = (children.motion_weights() * np.exp(scores)).sum(axis=1)
-    scores -= scores.max(axis=1, keepdims=True)
-    children.motion += np.maximum(scores, -MOST_EVIDENCE_A_PLOT)
-    children.motion -= children.motion.max(axis=1, keepdims=True)
-    children.time = children.last_hit[:, scan.sensor] = times
-    children.hits[:, scan.sensor] += 1
-    return children, likelihood
-
-
-def _best_for_each(groups: IntArray, scores: FloatArray, eligible: BoolArray) -> IntArray:
-    """The index of the highest eligible score in each group that has one."""
-    indices = np.flatnonzero(eligible)
-    indices = indices[np.argsort(-scores[indices], kind="stable")]
-    return indices[np.unique(groups[indices], return_index=True)[1]]

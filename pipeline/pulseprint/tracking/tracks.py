@@ -1,4 +1,4 @@
-"""The table of tracks that the tracker keeps, and the scans that it takes."""
+"""The table of tracks that the tracker keeps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,22 +7,15 @@ from typing import Self
 import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
-from pulseprint.tracking.imm import ImmBank
+from pulseprint.tracking.imm import POSITION, ImmBank
+from pulseprint.tracking.measurements import outer
 
-
-@dataclass(frozen=True)
-class Scan:
-    """One look by sensor number `sensor`: plots (n, 2), their covariances, and their times."""
-
-    sensor: int
-    times: FloatArray
-    plots: FloatArray
-    noises: FloatArray
+GRACE_S = 60.0  # for which a track that nothing vouches for may still take a report
 
 
 @dataclass
 class Tracks:
-    """A row a track. Each state is as of the track's own `time`, that of its last plot."""
+    """A row a track. Each state is as of the track's own `time`, that of its last update."""
 
     bank: ImmBank
     number: IntArray  # from 1, once confirmed; 0 before
@@ -30,9 +23,47 @@ class Tracks:
     first_time: FloatArray
     first_plot: FloatArray  # (tracks, 2)
     existence: FloatArray  # the probability that the track follows a real target
-    hits: IntArray  # (tracks, sensors): how many plots each gave
+    located_until: FloatArray  # when its last plot will be too old to vouch for it
+    heard_until: FloatArray  # and its last bearing
+    hits: IntArray  # (tracks, sensors): how many reports each gave
     last_hit: FloatArray  # (tracks, sensors): when
+    detections: FloatArray  # (tracks, sensors): recent hits
+    looks: FloatArray  # (tracks, sensors): and the chances of one
     motion: FloatArray  # (tracks, motions): log-likelihoods of the plots so far, the best at 0
+    claim: Array  # the identity that its reports claim, or ""
+    claim_until: FloatArray  # when the last of those will be too old to vouch for it
+    height_square: FloatArray  # see `tracking.height`
+    height_variance: FloatArray  # of that square
+    sensitivity: FloatArray  # (tracks, 6): of the state to that square
+    distinct: FloatArray  # see `tracking.extent`
+    to_centre: FloatArray  # (tracks, 2): from the echo that it follows to the middle of the hull
+
+    @classmethod
+    def started(cls, bank: ImmBank, times: FloatArray, existence: FloatArray, sensors: int) -> Self:
+        """Tracks with the states of `bank`, which no sensor has seen yet."""
+        count = len(times)
+        return cls(
+            bank,
+            number=np.zeros(count, dtype=int),
+            time=times.copy(),
+            first_time=times.copy(),
+            first_plot=bank.means[:, 0, POSITION].copy(),
+            existence=existence,
+            located_until=np.full(count, -np.inf),
+            heard_until=np.full(count, -np.inf),
+            hits=np.zeros((count, sensors), dtype=int),
+            last_hit=np.full((count, sensors), -np.inf),
+            detections=np.zeros((count, sensors)),
+            looks=np.zeros((count, sensors)),
+            motion=np.zeros((count, len(bank.table.starts) - 1)),
+            claim=np.full(count, "", dtype=object),
+            claim_until=np.full(count, -np.inf),
+            height_square=np.zeros(count),
+            height_variance=np.zeros(count),
+            sensitivity=np.zeros((count, 6)),
+            distinct=np.zeros(count),
+            to_centre=np.zeros((count, 2)),
+        )
 
     def __len__(self) -> int:
         return len(self.time)
@@ -47,6 +78,18 @@ class Tracks:
         columns = zip(*(part._columns() for part in parts), strict=True)
         return cls(ImmBank.joined([part.bank for part in parts]), *map(np.concatenate, columns))
 
+    @property
+    def until(self) -> FloatArray:
+        """When no report will vouch for each track any more."""
+        return np.maximum(self.located_until, self.heard_until)
+
+    def height(self) -> FloatArray:
+        """Each target's height, or NaN unless it is known to within about a fifth."""
+        known = (self.height_variance > 0) & (
+            self.height_variance < (0.4 * self.height_square) ** 2
+        )
+        return np.where(known, np.sqrt(self.height_square), np.nan)
+
     def motion_weights(self) -> FloatArray:
         """How probable each motion is, by the plots alone."""
         weights = np.exp(self.motion)
@@ -56,7 +99,10 @@ class Tracks:
         """Means (tracks, 6) and covariances (tracks, 6, 6), predicted to `time`."""
         bank = self.bank.take(np.arange(len(self)))
         bank.predict(time - self.time)
-        return bank.estimate(self.motion_weights())
+        mean, covariance = bank.estimate(self.motion_weights())
+        if self.height_variance.any():
+            covariance += outer(self.sensitivity) * self.height_variance[:, None, None]
+        return mean, covariance
 
     def _columns(self) -> list[Array]:
         return list(vars(self).values())[1:]

@@ -6,4 +6,5 @@ STUDIES = {
     "wrong_sensor": "pulseprint.experiments.fusion_studies.wrong_sensor",
     "density": "pulseprint.experiments.fusion_studies.density",
     "class_calibration": "pulseprint.experiments.fusion_studies.class_calibration",
+    "registration": "pulseprint.experiments.fusion_studies.registration",
 }

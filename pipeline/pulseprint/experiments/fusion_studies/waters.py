@@ -50,9 +50,9 @@ class Scene:
     sensors: dict[str, dict[str, Any]] = field(default_factory=dict)
     reports: dict[str, pd.DataFrame] = field(default_factory=dict)
 
-    def listen(self, name: str, site: int, *levels: str) -> pd.DataFrame:
+    def listen(self, name: str, site: int, *levels: str, bias_deg: float = 0.0) -> pd.DataFrame:
         """Add an ESM sensor that reports at some of "signal", "attribute" and "declaration"."""
-        esm = Esm(ESM_SITES[site])
+        esm = Esm(ESM_SITES[site], bearing_bias_deg=bias_deg)
         frame = self.reports[name] = intercepts(self.rng, self.fleet.paths, esm)
         entry = self.sensors[name] = esm.entry()
         targets = frame["target"].to_numpy()

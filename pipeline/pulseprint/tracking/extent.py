@@ -1,0 +1,83 @@
+"""Large ships, which give several plots in one look.
+
+Each echo is tracked. Echoes that lie close together along their common course are one hull, so all
+but one of them stay tentative, and the confirmed track is reported at their middle.
+"""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
+from pulseprint.tracking.association import best_for_each
+from pulseprint.tracking.imm import POSITION, VELOCITY
+from pulseprint.tracking.tracks import Tracks
+
+LONGEST_SHIP_M = 400.0
+WIDEST_GAP_M = 110.0  # between the echoes of one hull; ships under way keep further apart
+HALF_BEAM_M, YAW_M_S = 6.0, 0.5  # the spread of a hull's echoes across it, and of their velocities
+ALIKE = 12.0  # χ² of three degrees of freedom
+STEERAGE_M_S = 1.0  # slower than this there is no course, and neighbours may be moored abreast
+RELEASED, MOST_HELD = 3.0, -8.0  # looks for which an echo has seemed its own target, less the rest
+SMOOTHING = 0.15
+
+
+def hulls(
+    pool: Tracks, confirmed: IntArray, hopefuls: IntArray, ready: BoolArray, longest_m: float
+) -> tuple[BoolArray, IntArray]:
+    """Which `hopefuls` may be confirmed of those `ready`, and the row that each is an echo of.
+
+    That row of `pool` is -1 for a hopeful that is a target in itself. Updates `pool.distinct` and
+    `pool.to_centre`.
+    """
+    rows = np.concatenate([confirmed, hopefuls])
+    tracks, settled = pool.take(rows), np.arange(len(rows)) < len(confirmed)
+    mean, covariance = tracks.estimate(tracks.time.max())
+    places = mean[:, POSITION]
+    pairs = KDTree(places).query_pairs(min(WIDEST_GAP_M, longest_m), output_type="ndarray")
+    near = np.isin(np.arange(len(rows)), pairs)
+    pairs = pairs[~settled[pairs].all(axis=1)]
+    pairs = pairs[_in_line(mean[pairs], covariance[pairs].sum(axis=1))]
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(rows),) * 2)
+    hull = connected_components(graph, directed=False)[1]
+    size = np.bincount(hull)[hull]
+    to_centre = np.column_stack([np.bincount(hull, axis)[hull] for axis in places.T])
+    to_centre = to_centre / size[:, None] - places
+
+    # A hull belongs to a confirmed track, or else to the ready echo nearest its middle.
+    rank = settled - np.hypot(*to_centre.T) / (10 * LONGEST_SHIP_M)
+    eligible = np.append(settled[settled], ready & (pool.distinct[hopefuls] >= 0))
+    leaders = best_for_each(hull, rank, eligible)
+    leader = np.arange(len(rows))[best_for_each(hull, rank, size > 0)]
+    leader[hull[leaders]] = leaders
+    leader = leader[hull]
+    echo = (leader != np.arange(len(rows))) & ~settled
+    echo &= np.hypot(*(places - places[leader]).T) < longest_m
+
+    distinct = np.clip(tracks.distinct + np.where(echo, -1, 1), MOST_HELD, RELEASED)
+    pool.distinct[hopefuls] = distinct[~settled]
+    pool.to_centre[confirmed] += SMOOTHING * (to_centre[settled] - pool.to_centre[confirmed])
+    beside_confirmed = near & ~((size > 1) & ~echo)
+    free = ~echo & (distinct >= np.where(beside_confirmed, RELEASED, 0))
+    return ready & free[~settled], np.where(echo, rows[leader], -1)[~settled]
+
+
+def _in_line(means: FloatArray, covariance: FloatArray) -> BoolArray:
+    """Whether pairs of states (n, 2, 6) may be under way together, one astern of the other."""
+    difference, velocity = means[:, 0] - means[:, 1], means[:, :, VELOCITY].mean(axis=1)
+    unsteady = covariance[:, VELOCITY, VELOCITY] + YAW_M_S**2 * np.eye(2)
+    relative = difference[:, VELOCITY]
+    square = (np.linalg.solve(unsteady, relative[..., None])[..., 0] * relative).sum(axis=1)
+    # The velocity across the line between them is zero, but for the errors of both.
+    length = np.hypot(*difference[:, POSITION].T) + 1e-9
+    abeam = difference[:, POSITION][:, ::-1] * [1, -1] / length[:, None]
+    speed = np.hypot(*velocity.T)
+    aside, sway = (
+        np.einsum("ni,nij,nj->n", abeam, each, abeam)
+        for each in (covariance[:, POSITION, POSITION], unsteady / 4)
+    )
+    sway += (aside + HALF_BEAM_M**2) * (speed / length) ** 2
+    square += (abeam * velocity).sum(axis=1) ** 2 / sway
+    doubt = np.sqrt(np.trace(covariance[:, VELOCITY, VELOCITY], axis1=1, axis2=2) / 4)
+    return (square < ALIKE) & (speed + doubt / 2 > STEERAGE_M_S)

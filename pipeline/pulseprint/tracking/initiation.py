@@ -1,0 +1,92 @@
+"""How tracks begin: at a plot, at a cooperative report, or where bearings cross."""
+
+import numpy as np
+
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
+from pulseprint.tracking import extent
+from pulseprint.tracking.imm import KINEMATIC, POSITION, ImmBank, ModeTable
+from pulseprint.tracking.measurements import Scan, motion_scalars
+from pulseprint.tracking.tracks import GRACE_S, Tracks
+
+LEAST_HITS = 3
+PRUNING = 0.04  # a tentative track ends below this share of a new one's existence
+# A new target is probably as fast as the classes are, but may be much faster than any.
+BIRTH_SPEEDS = np.array([0.5, 3.0])  # the spread of its velocity, over the top speed
+BIRTH_SHARES = np.array([0.9, 0.1])
+SECOND_SENDER = 0.3  # the existence of a new track whose id another has; it may be a bad fix
+TRIANGULATED = 0.99
+LIKELY = 0.05  # the existence above which a tentative track is reckoned with
+
+
+def at_plots(
+    others: Tracks, scan: Scan, unexplained: FloatArray, share: float, top_speed: float
+) -> tuple[Tracks, IntArray]:
+    """New tracks, and their plots, given the probability that the `others` explain none of each.
+
+    `share` is the probability that such a plot is a target. A cooperative report always is.
+    """
+    reports = scan.reports
+    if scan.cooperative:
+        at = np.flatnonzero(unexplained > 0.5)
+        taken = _in_use(reports.reported_id[at], others, reports.time[0])
+        existence = np.where(taken, SECOND_SENDER, 1.0)
+        kind = (~np.isnan(reports.velocity[at, 0])).astype(int)
+    else:
+        at, kind = np.nonzero(unexplained[:, None] * BIRTH_SHARES > PRUNING)
+        existence = unexplained[at] * BIRTH_SHARES[kind] * share
+    speeds = BIRTH_SPEEDS[kind] * top_speed
+    bank = ImmBank.start(others.bank.table, scan.plots[at], scan.noises[at], speeds)
+    if motion := motion_scalars(scan, top_speed):
+        bank.predict(np.zeros(len(at)), motion[0][at])
+    return Tracks.started(bank, reports.time[at], existence, others.hits.shape[1]), at
+
+
+def at_crossings(
+    table: ModeTable, mean: FloatArray, covariance: FloatArray, now: float, sensors: int
+) -> Tracks:
+    """New tracks from fitted paths. The covariance is doubled, since no path is quite straight."""
+    bank = ImmBank.start(table, mean[:, POSITION], covariance[:, ::2, ::2], 0.0)
+    bank.means[:] = mean[:, None]
+    spreads = bank.covariances.reshape(*bank.means.shape, 6)
+    spreads[:, :, np.c_[KINEMATIC], KINEMATIC] = 2 * covariance[:, None]
+    count = len(mean)
+    tracks = Tracks.started(bank, np.full(count, now), np.full(count, TRIANGULATED), sensors)
+    tracks.heard_until[:] = now + GRACE_S
+    return tracks
+
+
+def proven(
+    pool: Tracks,
+    earlier: IntArray,
+    hopefuls: IntArray,
+    scan: Scan,
+    confirm: float,
+    longest_m: float,
+) -> tuple[BoolArray, IntArray]:
+    """Which `hopefuls` now join the `earlier` confirmed tracks. Both are rows of `pool`.
+
+    Also returns the row of which each hopeful is just another echo, or -1.
+    """
+    existence, host, now = (
+        pool.existence[hopefuls],
+        np.full(len(hopefuls), -1),
+        scan.reports.time[0],
+    )
+    enough = pool.hits[hopefuls].sum(axis=1) >= LEAST_HITS
+    ready, named = (existence > confirm) & enough, pool.claim[hopefuls] != ""
+    if scan.cooperative:
+        first = ~_in_use(pool.claim[hopefuls], pool.take(earlier), now)
+        return named & (ready | (first & (existence > 0.5))), host
+    likely = np.flatnonzero((existence > LIKELY) & enough & ~named)
+    resolved = longest_m**2 > 9 * np.linalg.eigvalsh(scan.noises[0])[0]
+    awake = earlier[pool.until[earlier] > now]
+    if resolved and (len(likely) or np.abs(pool.to_centre[awake]).max(initial=0) > 0.1):
+        ready[likely], host[likely] = extent.hulls(
+            pool, awake, hopefuls[likely], ready[likely], longest_m
+        )
+    return ready, host
+
+
+def _in_use(ids: Array, tracks: Tracks, now: float) -> BoolArray:
+    current = set(tracks.claim[tracks.claim_until > now])
+    return np.array([each in current for each in ids], dtype=bool)

@@ -1,0 +1,135 @@
+"""Bearings against tracks: which could be whose, and what they then do to the tracks.
+
+An emitter may be heard any number of times, so bearings do not exclude each other as a look's plots
+do. Each moves its candidates with its noise over β, as in Streit and Luginbuhl's PMHT (1995).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
+from pulseprint.tracking.alignment import Alignment
+from pulseprint.tracking.association import rank_within, within
+from pulseprint.tracking.conversion import bearing_of, wrap
+from pulseprint.tracking.imm import POSITION, VELOCITY
+from pulseprint.tracking.measurements import Measurements, bearing_model, normal
+from pulseprint.tracking.rates import MEMORY, PATIENCE
+from pulseprint.tracking.tracks import Tracks
+
+GATE_SIGMAS = 4.5
+DRIFT = 0.01  # the acceleration, over speed, that widens a prediction
+LEAST_CHANCE = 0.1  # of a bearing that moves a track
+LEAST_GAIN = 0.1  # a track's variance over a bearing's, below which plots alone are as good
+MOST_AT_ONCE = 8  # bearings in one update of a track
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Tracks and bearings that may go together, in the order of the bearings."""
+
+    rows: IntArray
+    columns: IntArray
+    miss: FloatArray  # the innovation; NaN for a report that has no bearing
+    variance: FloatArray  # of the track's own bearing
+    density: FloatArray  # of the report's, per radian, if the target exists
+
+
+def candidates(
+    time: float,
+    mean: FloatArray,
+    cov: FloatArray,
+    reports: Measurements,
+    alignment: Alignment,
+    located: BoolArray,
+) -> Pairs:
+    """The pairs in the gate, for states as of `time`.
+
+    The doubt about the sensor's bias counts for the tracks that plots have `located`. One that
+    lives on bearings has taken their bias into itself.
+    """
+    doubt = located * alignment.spread**2
+    ahead = reports.time - time
+    offset, speed = mean[:, POSITION] - reports.sensor_position[-1], np.hypot(*mean[:, VELOCITY].T)
+    square = (offset**2).sum(axis=1) + 1
+    abeam = offset[:, ::-1] * [1, -1] / square[:, None]
+    steady = np.einsum("ni,nij,nj->n", abeam, cov[:, POSITION, POSITION], abeam)
+    unsteady, drift = (cov[:, 1, 1] + cov[:, 4, 4]) / 2 / square, (DRIFT * speed) ** 2 / square
+
+    given, longest = np.flatnonzero(~np.isnan(reports.bearing)), np.abs(ahead).max()
+    widest = steady + unsteady * longest**2 + drift * longest**4 + doubt
+    reach = GATE_SIGMAS * np.sqrt(widest + reports.bearing_noise.max() ** 2)
+    moved = np.ptp(reports.sensor_position[given], axis=0).sum() if len(given) else 0
+    reach = np.minimum(reach + (speed * longest + moved) / np.sqrt(square), np.pi - 1e-9)
+    turns = (wrap(reports.bearing[given]) + 2 * np.pi * np.arange(-1, 2)[:, None]).ravel()
+    rows, at = within(turns, bearing_of(offset) - reach, bearing_of(offset) + reach)
+    blind, anyone = np.nonzero(np.isnan(reports.bearing)[:, None] & (square > 0))
+    rows, columns = np.append(rows, anyone), np.append(np.tile(given, 3)[at], blind)
+    order = np.argsort(columns, kind="stable")
+    rows, columns = rows[order], columns[order]
+
+    lag = ahead[columns]
+    place = mean[:, POSITION][rows] + mean[:, VELOCITY][rows] * lag[:, None]
+    miss = wrap(reports.bearing[columns] - bearing_of(place - reports.sensor_position[columns]))
+    own = steady[rows] + (unsteady[rows] + drift[rows] * lag**2) * lag**2
+    variance = own + reports.bearing_noise[columns] ** 2
+    density = np.where(located[rows], alignment.density(miss, variance), normal(miss, variance))
+    density[np.isnan(miss)] = 1 / (2 * np.pi)
+    close = ~(miss**2 > GATE_SIGMAS**2 * (variance + doubt[rows]))
+    return Pairs(rows[close], columns[close], miss[close], own[close], density[close])
+
+
+def steer(
+    tracks: Tracks,
+    time: float,
+    mean: FloatArray,
+    reports: Measurements,
+    pairs: Pairs,
+    chance: FloatArray,
+) -> None:
+    """Correct the tracks, which are at `mean` as of `time`, with their bearings, in place."""
+    noise = reports.bearing_noise[pairs.columns] ** 2
+    needed = (pairs.variance > LEAST_GAIN * noise) | (tracks.located_until < time)[pairs.rows]
+    used = np.flatnonzero(needed & (chance > LEAST_CHANCE) & ~np.isnan(pairs.miss))
+    used = used[np.argsort(-chance[used], kind="stable")]
+    slot = rank_within(pairs.rows[used])
+    used, slot = used[slot < MOST_AT_ONCE], slot[slot < MOST_AT_ONCE]
+    if not len(used):
+        return
+    heard, state = reports.take(pairs.columns[used]), mean[pairs.rows[used]]
+    miss, jacobian = bearing_model(state, heard.time - time, heard.sensor_position, heard.bearing)
+    state[:, POSITION] -= tracks.to_centre[pairs.rows[used]]
+    rows, at = np.unique(pairs.rows[used], return_inverse=True)
+    scalars = np.full((len(rows), slot.max() + 1, 8), np.nan)
+    linear = miss + (jacobian * state).sum(axis=1)
+    scalars[at, slot] = np.column_stack([jacobian, linear, noise[used] / chance[used]])
+    bank = tracks.bank.take(rows)
+    bank.predict(time - tracks.time[rows], scalars)
+    tracks.bank.means[rows], tracks.bank.covariances[rows] = bank.means, bank.covariances
+    tracks.bank.probabilities[rows], tracks.time[rows] = bank.probabilities, time
+
+
+def note_hits(
+    tracks: Tracks,
+    sensor: int,
+    now: float,
+    pairs: Pairs,
+    chance: FloatArray,
+    hz: float,
+    step_s: float,
+) -> None:
+    """Update existences, in place, by a Poisson process of `hz` bearings a target over `step_s`."""
+    rows, existence, expected = pairs.rows, tracks.existence, hz * step_s
+    covered = now - tracks.last_hit[:, sensor] < PATIENCE / hz
+    heard, chance = np.bincount(rows, chance, len(tracks)), np.minimum(chance, 0.999)
+    gain = np.bincount(
+        rows, np.log1p(chance / (1 - chance) / (existence[rows] + 1e-12)), len(tracks)
+    )
+    # An emitter may be switched off, so its silence does not count against plots.
+    gain = (gain - covered * expected).clip(np.where(tracks.located_until > now, 0, -2), 30)
+    tracks.existence = existence / (existence + (1 - existence) * np.exp(-gain))
+    tracks.detections[:, sensor] = tracks.detections[:, sensor] * MEMORY**expected + heard
+    tracks.looks[:, sensor] = tracks.looks[:, sensor] * MEMORY**expected + covered * expected
+    hit = heard > 0.5
+    tracks.last_hit[hit, sensor] = now
+    tracks.heard_until[hit] = np.maximum(tracks.heard_until[hit], now + PATIENCE / hz)
