@@ -107,7 +107,8 @@ def is_read_only(path: Path) -> bool:
 
 def _destination(path: Path) -> Path:
     """Where a link leads, unless that is read-only, as the files in DVC's cache are."""
-    return path if is_read_only(path) else Path(os.path.realpath(path))
+    followed = path.is_symlink() and not is_read_only(path)
+    return Path(os.path.realpath(path)) if followed else path
 
 
 def _succeed(old: Path, new: Path) -> None:

@@ -21,11 +21,12 @@ def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         try:
             return numba.njit(**options)(function)
         except RuntimeError:  # numba found no folder that it can write to
-            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_private_folder())
+            config: Any = numba.config
+            usual, config.CACHE_DIR = config.CACHE_DIR, str(_private_folder())
             try:
                 return numba.njit(**options)(function)
             finally:
-                numba.config.CACHE_DIR = usual
+                config.CACHE_DIR = usual
 
     return decorate
 

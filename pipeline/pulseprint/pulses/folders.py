@@ -59,14 +59,14 @@ def contents(folder: Path, any_name: bool) -> tuple[list[Path], list[Path]]:
     def refuse(error: OSError) -> None:
         raise InputError(error.filename, f"cannot be read: {error.strerror}")
 
-    files, links = [], []
+    files, others = [], []
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        links += [Path(parent, name) for name in folders if Path(parent, name).is_symlink()]
+        others += [Path(parent, name) for name in folders if Path(parent, name).is_symlink()]
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     metadata = [path for path in files if ending(path) == SIGMF_PAIR[0]]
     described = {file for path in metadata for file in files_of(path)[1:]}
-    recordings, others = [], links
+    recordings: list[Path] = []
     for path in sorted(set(files) - described - set(manifests_in(folder)[:1])):
         document = path.suffix.lower() in DOCUMENTS or path.name.upper() in ("README", "LICENSE")
         (recordings if ending(path) or (any_name and not document) else others).append(path)

@@ -102,7 +102,7 @@ def read_manifest(
             if split and split not in SPLITS:
                 raise table.error(index, f"split {quoted(split)} is not one of {', '.join(SPLITS)}")
     for field, spellings in NUMBERS.items():
-        if column := next((name for name in spellings if name in table), None):
+        if column := next((name for name in spellings if name in table), ""):
             fields[field] = table.numbers(column)
             if field == "sample_rate_hz":
                 table.refuse(fields[field] <= 0, column, "is not positive")
