@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from pulseprint.pulses import detection
+from pulseprint.pulses.detection import detector
 from pulseprint.pulses.extraction import extract
 from pulseprint.pulses.recording import Recording
 from tests.pulses.signals import RATE, assert_found, chirp, described, noise, spaced, train
@@ -138,8 +138,7 @@ def test_clipping_is_flagged_without_a_known_full_scale():
 
 @pytest.mark.parametrize("width", [300, 9000, 70_000, 150_000])
 def test_pulses_that_lie_across_blocks_are_found_once(width, monkeypatch):
-    monkeypatch.setattr(detection, "BLOCK", 1 << 16)
-    monkeypatch.setattr(detection, "LEAD", 1 << 12)
+    monkeypatch.setattr(detector, "MOST", 1 << 16)
     starts = spaced(1 << 20, width, 0.55) if width < 100_000 else [30_000, 400_000]
     assert_found(
         described(noise(1 << 20) + train(1 << 20, starts, chirp(width), 20)), starts, width, 2

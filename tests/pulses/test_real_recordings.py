@@ -18,6 +18,7 @@ def test_remote_controls_send_one_or_two_widths(real_data):
     widths = {"tx1": [120], "tx2": [93, 290], "tx3": [98, 200], "tx4": [62, 182], "tx5": [87, 262]}
     for entry in read_manifest(real_data / "ook433/manifest.csv"):
         pulses = extract(entry).descriptors
+        pulses = pulses.take(pulses.snr_db > 3)  # some captures also hold a far transmitter
         errors = (pulses.stop - pulses.start)[:, None] / widths[entry.emitter] - 1
         assert len(pulses) > 80
         assert np.mean(np.abs(errors).min(axis=1) < 0.08) > 0.95

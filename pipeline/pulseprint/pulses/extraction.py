@@ -1,35 +1,44 @@
-"""From a recording to its pulses: a cut of samples and a descriptor for each."""
+"""From a recording or a stream to its pulses: a cut of samples and a descriptor for each."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
+from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray, TextArray
+from pulseprint.files.errors import InputError
 from pulseprint.pulses.batch import Pulses
-from pulseprint.pulses.descriptors import Descriptors
-from pulseprint.pulses.detection import Block, annotated, detect
-from pulseprint.pulses.floor import TILE, power_of
+from pulseprint.pulses.descriptors import Continuous, Descriptors
+from pulseprint.pulses.detection.converter import NotFiniteError
+from pulseprint.pulses.detection.detector import MOST, Detector, Settled
+from pulseprint.pulses.detection.search import CONTEXT, marked, search
 from pulseprint.pulses.manifest import Entry
-from pulseprint.pulses.modulation import measure_modulation
+from pulseprint.pulses.measurement import measure
 from pulseprint.pulses.reading import open_recording
-from pulseprint.pulses.recording import Recording
-from pulseprint.pulses.runs import offsets_of, reduce_runs
+from pulseprint.pulses.recording import Capture, Recording
+from pulseprint.pulses.runs import offsets_of
 
-MARGIN = 48  # samples of noise on each side of a cut, or a quarter of the pulse if that is more
+Band = tuple[float, float]
+READ = 1 << 16  # samples at a time, which the processor's cache holds
+LONGEST_ANNOTATION = 1 << 24
+SYMBOLS, MANY_SYMBOLS = 16, 256  # bandwidth times width: of a burst that fades, and of any
+FADING = 0.05  # the variance of a burst's amplitude, noise aside, over its power; OFDM has 0.21
 
 
 @dataclass(frozen=True)
 class Extract:
-    """Row `i` of `descriptors` describes `pulses[i]`.
+    """Row `i` of `descriptors` describes `pulses[i]`. `span` is the number of samples searched.
 
-    Cuts have the DC offset removed and are otherwise as recorded. A cut's margins end halfway to
-    its neighbours. `span` is the number of samples that were searched.
+    Cuts keep the recording's rate and tuning, less its DC offset and other signals' bands. A cut's
+    margins end halfway to its neighbours in the same band.
     """
 
     pulses: Pulses
     descriptors: Descriptors
     span: int
+    continuous: Continuous = field(default_factory=Continuous.empty)
 
     @property
     def whole(self) -> Pulses:
@@ -39,132 +48,209 @@ class Extract:
 
 
 def extract(
-    source: Entry | Recording, recording_id: int = 0, *, annotations: bool = False
+    source: Entry | Recording,
+    recording_id: int = 0,
+    *,
+    annotations: bool = False,
+    band_hz: Band | None = None,
 ) -> Extract:
     """All the pulses of a recording. `scan` gives them a block at a time."""
     if isinstance(source, Entry):
         with open_recording(source) as recording:
-            return extract(recording, recording_id, annotations=annotations)
-    parts = list(scan(source, recording_id, annotations=annotations))
+            return extract(recording, recording_id, annotations=annotations, band_hz=band_hz)
+    parts = list(scan(source, recording_id, annotations=annotations, band_hz=band_hz))
     return Extract(
         Pulses.concatenate([part.pulses for part in parts]),
         Descriptors.concatenate([part.descriptors for part in parts]),
         sum(part.span for part in parts),
+        Continuous.concatenate([part.continuous for part in parts]).merged(),
     )
 
 
 def scan(
-    recording: Recording, recording_id: int = 0, *, annotations: bool = False
+    recording: Recording,
+    recording_id: int = 0,
+    *,
+    annotations: bool = False,
+    band_hz: Band | None = None,
 ) -> Iterator[Extract]:
     """The pulses of each channel in order of arrival, in at least one part.
 
-    With `annotations`, the recording's own marks give the bounds and labels of the pulses.
+    With `annotations`, the recording's own marks give the bounds, bands and labels of the pulses.
     """
-    find = annotated if annotations else detect
+    rate_hz, real = recording.sample_rate_hz, recording.stored(0, 1).shape[2] == 1
+    captures = list(enumerate(recording.captures))
+    captures = [each for each in captures if _tunes_to(each[1], rate_hz, band_hz)] or captures
     for channel in recording.channels:
-        for index, capture in enumerate(recording.captures):
-            for block in find(recording, capture, channel):
-                lows, highs = _cut_bounds(block)
-                pulses = _cuts(block, lows, highs, recording, recording_id)
-                leads = block.starts[block.own] - lows
-                described = _describe(block, pulses, leads, recording, index, channel)
-                yield Extract(pulses, described, len(block.samples))
+        for index, capture in captures:
+            extractor = Extractor(
+                rate_hz,
+                capture=capture,
+                step=recording.step,
+                band_hz=band_hz,
+                name=recording.name,
+                channel=channel,
+                index=index,
+                recording_id=recording_id,
+                real=real,
+            )
+            if annotations:
+                yield from extractor.annotated(recording)
+                continue
+            for start in range(capture.start, capture.stop, READ):
+                stop = min(start + READ, capture.stop)
+                yield from extractor.push(recording.read(start, stop, channel))
+            yield from extractor.finish()
 
 
-def _cut_bounds(block: Block) -> tuple[IntArray, IntArray]:
-    starts, stops = block.starts, block.stops
-    margins = np.maximum(MARGIN, (stops - starts) // 4)
-    room = np.maximum(starts[1:] - stops[:-1], 0) // 2
-    before = np.minimum(margins, np.concatenate([starts[:1], room]))
-    after = np.minimum(margins, np.concatenate([room, len(block.samples) - stops[-1:]]))
-    return (starts - before)[block.own], (stops + after)[block.own]
+@dataclass
+class Extractor:
+    """The pulses of one capture, whose samples are pushed in blocks of any size as they come.
 
-
-def _cuts(
-    block: Block, lows: IntArray, highs: IntArray, recording: Recording, recording_id: int
-) -> Pulses:
-    cuts = [block.samples[a:b] for a, b in zip(lows.tolist(), highs.tolist(), strict=True)]
-    samples = np.concatenate([block.samples[:0], *cuts])
-    samples -= np.complex64(block.dc)
-    ids = np.full(len(cuts), recording_id)
-    return Pulses(samples, offsets_of(highs - lows), recording.sample_rate_hz, ids)
-
-
-def _describe(
-    block: Block, cuts: Pulses, leads: IntArray, recording: Recording, index: int, channel: int
-) -> Descriptors:
-    rate, capture = recording.sample_rate_hz, recording.captures[index]
-    starts, stops = block.starts[block.own], block.stops[block.own]
-    lengths, firsts = stops - starts, cuts.offsets[:-1] + leads
-    noise = block.floor[(starts + stops) // 2 // TILE].astype(float)
-    power = power_of(cuts.samples)
-    signal = reduce_runs(np.add, power, firsts, firsts + lengths) / lengths - noise
-    signal = np.maximum(signal, noise / 100)
-    frequency, bandwidth, modulation = measure_modulation(
-        cuts.samples, firsts, lengths, signal / noise, noise
-    )
-
-    rise, fall = (block.first + starts).astype(float), (block.first + stops).astype(float)
-    if block.labels is None:
-        half = np.sqrt(signal / 4 + noise / 2)
-        rise = np.maximum(rise - _overshoot(power, firsts, firsts - 1, half), capture.start)
-        fall -= 1 - _overshoot(power, firsts + lengths - 1, firsts + lengths, half)
-    start_s = capture.start / rate if capture.time_s is None else capture.time_s
-    return Descriptors(
-        toa_s=rise / rate,
-        width_s=np.maximum(fall - rise, 1) / rate,
-        frequency_hz=frequency * rate + (capture.center_frequency_hz or 0),
-        bandwidth_hz=bandwidth * rate,
-        amplitude_db=10 * np.log10(signal),
-        snr_db=10 * np.log10(signal / noise),
-        modulation=modulation,
-        clipped=_clipped(cuts.samples, firsts, lengths, block, noise, signal, recording.step),
-        partial=(starts <= 1) | (stops >= len(block.samples) - 1),
-        overlapped=np.zeros(len(starts), bool),
-        time_s=start_s + (rise - capture.start) / rate,
-        channel=np.full(len(starts), channel),
-        capture=np.full(len(starts), index),
-        start=block.first + starts,
-        stop=block.first + stops,
-        label=np.full(len(starts), "") if block.labels is None else block.labels,
-        kind=np.full(len(starts), "pulse"),
-    )
-
-
-def _overshoot(
-    power: FloatArray, inside: IntArray, outside: IntArray, half: FloatArray
-) -> FloatArray:
-    """How far past the sample `inside` an edge the amplitude crosses `half`, from 0 to 1."""
-    high, low = (np.sqrt(power.take(at, mode="clip")) for at in (inside, outside))
-    return np.clip(
-        np.divide(high - half, high - low, np.full(len(half), 0.5), where=high > low), 0, 1
-    )
-
-
-def _clipped(
-    samples: Array,
-    firsts: IntArray,
-    lengths: IntArray,
-    block: Block,
-    noise: FloatArray,
-    signal: FloatArray,
-    step: float,
-) -> BoolArray:
-    """Pulses that reach the converter's full scale, or whose peaks noise cannot have left so level.
-
-    The second test serves floating-point files, and converters with fewer bits than their files.
+    `capture` gives the number, tuning and time of the first sample, and `index` is its own number.
+    `step` is the quantiser's. Only pulses and signals whose `frequency_hz` lies in `band_hz` are
+    given. The samples are `real` if they are the analytic signal of real ones.
     """
-    clipped = np.zeros(len(firsts), bool)
-    bounds = np.column_stack([firsts, firsts + lengths]).ravel()
-    stretches = np.diff(np.concatenate([[0], bounds, [len(samples)]]))
-    noisy = (noise > 16 * step**2) & (signal < 1e5 * noise)
-    for part, dc in ((samples.real, block.dc.real), (samples.imag, block.dc.imag)):
-        size = np.abs(part + np.float32(dc))
-        peaks = reduce_runs(np.maximum, size, firsts, firsts + lengths)
-        limits = np.full(len(stretches), np.inf, np.float32)
-        limits[1::2] = peaks * (1 - 1e-6)
-        level = (size >= limits.repeat(stretches)).astype(np.int32)
-        ties = reduce_runs(np.add, level, firsts, firsts + lengths)
-        clipped |= noisy & (ties >= 4 + lengths // 50)
-        clipped |= (step > 0) & (peaks >= 1 - 1.5 * step) & (ties >= 2)
-    return clipped
+
+    sample_rate_hz: float
+    _: KW_ONLY
+    capture: Capture = Capture(0, 0)  # noqa: RUF009
+    step: float = 0.0
+    band_hz: Band | None = None
+    name: str = "samples"
+    channel: int = 0
+    index: int = 0
+    recording_id: int = 0
+    real: bool = False
+
+    def __post_init__(self) -> None:
+        self._tuning_hz = self.capture.center_frequency_hz or 0.0
+        if self.band_hz and not _tunes_to(self.capture, self.sample_rate_hz, self.band_hz):
+            sampled = (self._tuning_hz + side * self.sample_rate_hz / 2 for side in (-1, 1))
+            cause = "holds {:.10g} to {:.10g} Hz, and none of the band from {:.10g} to {:.10g} Hz"
+            raise InputError(self.name, cause.format(*sampled, *self.band_hz))
+        self._detector = Detector(self.sample_rate_hz, self.step, self.real)
+
+    def push(self, block: ComplexArray) -> list[Extract]:
+        """What these samples settle, which is often nothing yet."""
+        with self._finite(lambda: self._detector.first):
+            return [self._describe(each) for each in self._detector.push(block)]
+
+    def finish(self) -> list[Extract]:
+        """The rest, in at least one part."""
+        with self._finite(lambda: self._detector.first):
+            parts = [self._describe(each) for each in self._detector.finish()]
+        if parts:
+            return parts
+        nothing = search(np.zeros(1, np.complex64), 0.0)
+        return [self._describe(Settled(nothing, nothing.spans, 0, 0, 0))]
+
+    def annotated(self, recording: Recording) -> Iterator[Extract]:
+        """The annotations that start in the capture, as pulses."""
+        if not recording.annotations:
+            raise InputError(self.name, "has no annotations to take pulses from")
+        capture = self.capture
+        low, high = (
+            bisect_left(recording.annotations, at, key=lambda mark: mark.start)
+            for at in (capture.start, capture.stop)
+        )
+        marks = [mark for mark in recording.annotations[low:high] if mark.stop > mark.start]
+        starts = np.array([mark.start for mark in marks], int)
+        stops = np.minimum(np.array([mark.stop for mark in marks], int), capture.stop)
+        if np.any(stops - starts > LONGEST_ANNOTATION):
+            raise InputError(self.name, f"has an annotation of over {LONGEST_ANNOTATION:,} samples")
+        edges = np.array([(mark.low_hz, mark.high_hz) for mark in marks], float).reshape(-1, 2)
+        bands = np.where(np.isnan(edges), [-0.5, 0.5], edges / self.sample_rate_hz)
+        labels = np.array([mark.label for mark in marks], str)
+        batches = (starts - capture.start + offsets_of(stops - starts)[:-1]) // MOST
+        for own in np.split(np.arange(len(marks)), np.flatnonzero(np.diff(batches)) + 1):
+            first = max(int(min(starts[own], default=0)) - 8 * CONTEXT, capture.start)
+            last = min(int(max(stops[own], default=first)) + 8 * CONTEXT, capture.stop)
+            samples = np.ascontiguousarray(recording.read(first, last, self.channel))
+            at = first - capture.start
+            with self._finite(lambda at=at: at):
+                found = marked(
+                    samples, self.step, starts[own] - first, stops[own] - first, bands[own]
+                )
+            yield self._describe(
+                Settled(found, found.spans, at, at, at + len(samples)), labels[own]
+            )
+
+    def _describe(self, settled: Settled, labels: TextArray | None = None) -> Extract:
+        rate, capture, spans = self.sample_rate_hz, self.capture, settled.spans
+        pulses, shares = settled.found.measured(spans, rate, self.recording_id)
+        measured, first, count = measure(pulses), capture.start + settled.first, len(spans)
+        toa_s = np.maximum((first + spans.low) / rate + measured.rise_s, capture.start / rate)
+        width_s = measured.fall_s - measured.rise_s
+        if labels is not None:
+            toa_s, width_s = (first + spans.start) / rate, (spans.stop - spans.start) / rate
+        delay_s = 0.0 if capture.time_s is None else capture.time_s - capture.start / rate
+        described = Descriptors(
+            toa_s=toa_s,
+            width_s=width_s,
+            frequency_hz=measured.carrier_hz + self._tuning_hz,
+            bandwidth_hz=measured.bandwidth_hz,
+            amplitude_db=10 * np.log10(measured.signal_power),
+            snr_db=10 * np.log10(measured.signal_power * shares / measured.noise_power),
+            modulation=measured.modulation,
+            clipped=np.isfinite(measured.clip_level),
+            partial=(spans.start <= 1) | (spans.stop >= len(settled.found.samples) - 1),
+            overlapped=spans.overlapped,
+            time_s=toa_s + delay_s,
+            channel=np.full(count, self.channel),
+            capture=np.full(count, self.index),
+            start=first + spans.start,
+            stop=first + spans.stop,
+            label=np.full(count, "") if labels is None else labels,
+            kind=np.where(_are_bursts(pulses), "burst", "pulse"),
+        )
+        if self.band_hz:
+            inside = self._in_band(described.frequency_hz, described.frequency_hz)
+            pulses, described = pulses.take(inside), described.take(inside)
+        return Extract(pulses, described, settled.stop - settled.start, self._continuous(settled))
+
+    def _continuous(self, settled: Settled) -> Continuous:
+        signals, rate = settled.found.signals, self.sample_rate_hz
+        values = np.array([(s.low, s.high, s.power, s.masking) for s in signals]).reshape(-1, 4).T
+        rows = Continuous(
+            np.array([signal.kind for signal in signals], str),
+            *values[:2] * rate + self._tuning_hz,
+            np.full(len(signals), (self.capture.start + settled.start) / rate),
+            np.full(len(signals), (self.capture.start + settled.stop) / rate),
+            *10 * np.log10(values[2:]),
+            np.full(len(signals), self.channel),
+        )
+        return rows.take(self._in_band(rows.low_hz, rows.high_hz))
+
+    def _in_band(self, low_hz: FloatArray, high_hz: FloatArray) -> BoolArray:
+        lowest, highest = self.band_hz or (-np.inf, np.inf)
+        return (high_hz >= lowest) & (low_hz <= highest)
+
+    @contextmanager
+    def _finite(self, first: Callable[[], int]) -> Iterator[None]:
+        try:
+            yield
+        except NotFiniteError as error:
+            index, value = error.args
+            at = self.capture.start + first() + index
+            cause = "NaN" if np.isnan(value) else "infinite, or absurdly large"
+            raise InputError(self.name, f"sample {at:,} is {cause}") from None
+
+
+def _tunes_to(capture: Capture, rate_hz: float, band_hz: Band | None) -> bool:
+    low, high = np.subtract(band_hz or (-np.inf, np.inf), capture.center_frequency_hz or 0)
+    return bool(low < high and low < rate_hz / 2 and high > -rate_hz / 2)
+
+
+def _are_bursts(pulses: Pulses) -> BoolArray:
+    """Communication fits no radar's law, and has many symbols, or some and a varying amplitude."""
+    measured = measure(pulses)
+    symbols = measured.bandwidth_hz * (measured.fall_s - measured.rise_s)
+    bursts = (measured.modulation == "other") & (symbols > SYMBOLS)
+    for row in np.flatnonzero(bursts & (symbols < MANY_SYMBOLS)).tolist():
+        edges = np.ceil(
+            np.array([measured.rise_s[row], measured.fall_s[row]]) * pulses.sample_rate_hz
+        )
+        varying = np.abs(pulses[row][int(edges[0]) : int(edges[1])]).var(dtype=float)
+        bursts[row] = varying - measured.noise_power[row] / 2 > FADING * measured.signal_power[row]
+    return bursts

@@ -1,9 +1,9 @@
 """What is measured on each cut, once: its edges, its power, its phase law, whether it clipped."""
 
 import numpy as np
-from numba import njit
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.files.compiling import njit
 from pulseprint.pulses.batch import Measurement, Pulses
 from pulseprint.pulses.modulation import measure_modulation
 
@@ -151,7 +151,7 @@ def clip_levels(
         for n in range(len(parts)):
             ties += abs(parts[n]) >= at_peak
             near += abs(parts[n]) >= near_peak
-        noisy = noise[row] > max(2 * step * step, 1e-5 * peak * peak)
+        noisy = noise[row] > max(2 * step * step, 1e-7 * peak * peak) and peak > 0
         piled = noisy and ties >= 4 + 2 * (near - ties)
         if piled or (ties >= 2 and peak >= rail - reach):
             levels[row] = at_peak

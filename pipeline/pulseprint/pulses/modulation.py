@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.polynomial import legendre
 
 from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray, TextArray
+from pulseprint.files.compiling import njit
 from pulseprint.pulses.signals import phasor, power_of
 
 MODULATIONS = np.array(["none", "lfm_up", "lfm_down", "bpsk", "fm", "other"])

@@ -1,0 +1,103 @@
+"""Signals that stay on: those that are part of the floor, and radars that sweep without a break."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pulseprint.files.arrays import Array, BoolArray, FloatArray
+from pulseprint.pulses.detection.boxes import Boxes, widened
+from pulseprint.pulses.detection.floor import KEPT, Floor
+from pulseprint.pulses.detection.spectrogram import BINS, FREQUENCIES, bits_of
+
+NOISE_RANK = 0.35  # of the bins, in order of power: above a receiver's roll-off, below its signals
+RAISED, LISTED = 2.5, 4.0  # over the noise: the bins of a signal, and its highest at least
+SWEPT_BINS, SWEPT_FRAMES, ENDLESS_FRAMES = 8, 16, 1024
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Frequencies are in cycles a sample, and `masking` is a ratio of powers.
+
+    If it is worth filtering out, `body` is its main bins and `extent` all that it raises.
+    """
+
+    kind: str
+    low: float
+    high: float
+    power: float
+    masking: float = 1.0
+    body: Array | int = 0
+    extent: Array | int = 0
+
+
+def in_floor(floor: Floor, real: bool) -> list[Signal]:
+    """The runs of bins that stand above the noise. `real` samples have no negative frequencies."""
+    if floor.pooled > 1:
+        return []
+    spectrum = floor.spectrum * np.median(floor.gain)
+    sampled = spectrum[BINS // 2 :] if real else spectrum
+    noise = np.sort(sampled)[int(NOISE_RANK * len(sampled))]
+    order = np.roll(np.arange(BINS), -int(spectrum.argmin()))  # so that no run wraps around
+    bounds = np.flatnonzero(np.diff(spectrum[order] > RAISED * noise, append=False)) + 1
+    signals = []
+    for run in np.split(order, bounds)[1::2]:
+        excess = spectrum[run] - noise
+        if excess.max() < (LISTED - 1) * noise or spectrum[-run].max() > 100 * excess.max():
+            continue  # too weak, or another's image
+        frequency = FREQUENCIES[run[0]] + np.arange(len(run)) / BINS
+        main, power = excess > excess.max() / 10, float(excess.sum() / BINS)
+        if main.sum() <= 3:
+            kind, power, ends = "carrier", KEPT * power, [frequency @ excess / excess.sum()]
+        else:
+            kind, ends = "wideband", frequency[excess > np.median(excess[main]) / 2]
+        wrap = np.floor((ends[0] + ends[-1]) / 2 + 0.5)
+        band = ends[0] - wrap - 0.5 / BINS, ends[-1] - wrap + 0.5 / BINS
+        bits = [bits_of(np.isin(np.arange(BINS), bins)) for bins in (run[main], run)]
+        masking = float(np.median(spectrum[run[main]]) / noise)
+        signals.append(Signal(kind, *band, power, masking, *bits * bool(power > noise / 2)))
+    return signals
+
+
+def bins_to_stop(signals: list[Signal], ridge: Array) -> Array:
+    """For each box's ridge, the bins of the signals that can be filtered away from it."""
+    stop = np.zeros_like(ridge)
+    for signal in signals:
+        body, extent = (np.full_like(ridge, bits) for bits in (signal.body, signal.extent))
+        around = widened(widened(extent)) & ~widened(widened(ridge)) | widened(body) & ~ridge
+        stop |= np.where(ridge & body, 0, around)
+    return stop
+
+
+def sweeping(boxes: Boxes) -> tuple[BoolArray, list[Signal]]:
+    """Which boxes are the sweeps of FMCW radars, and those radars.
+
+    Their sweeps of one band fill the time, or half of it if they run on beyond the sampled band.
+    """
+    count, lengths = len(boxes.active), boxes.last - boxes.first
+    spans = np.bitwise_count(widened(boxes.ridge)).astype(int)
+    widths = np.diff(
+        np.cumsum(np.append(0, np.bitwise_count(boxes.rows).astype(int)))[boxes.offsets]
+    )
+    left = (lengths >= SWEPT_FRAMES) & (spans >= np.maximum(SWEPT_BINS, 2 * widths / lengths))
+    swept, signals = np.zeros(len(lengths), bool), []
+    while lengths[left].sum() > count / 2:
+        longest = int(np.argmax(lengths * left))
+        band = widened(widened(boxes.ridge[longest : longest + 1]))
+        within = np.bitwise_count(boxes.ridge & ~band) <= spans / 8
+        cut = (boxes.first == 0) | (boxes.last == count)
+        alike = within & (left & (spans > spans[longest] / 2) | cut & (lengths > 4))
+        left &= ~alike
+        reach = np.maximum.accumulate(np.append(0, boxes.last[alike] - 1))
+        cover = np.sum(np.maximum(reach[1:] - np.maximum(reach[:-1], boxes.first[alike] + 1), 0))
+        needed = 0.5 if spans[longest] > 0.8 * BINS else 0.9
+        endless = count >= ENDLESS_FRAMES and cover > 0.98 * count
+        if cover > needed * count and (alike.sum() >= 3 or endless):
+            swept |= alike
+            signals.append(_sweeper(boxes.spectrum[alike].sum(axis=0), boxes.power[longest]))
+    return swept, signals
+
+
+def _sweeper(spectrum: FloatArray, power: float) -> Signal:
+    level = spectrum @ spectrum / spectrum.sum()
+    ends = FREQUENCIES[spectrum > level / 2]
+    return Signal("fmcw", ends[0] - 0.5 / BINS, ends[-1] + 0.5 / BINS, float(power))

@@ -1,0 +1,185 @@
+"""Finds, cuts and measures the pulses in one block of samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray, IntArray
+from pulseprint.pulses.batch import Pulses, Table
+from pulseprint.pulses.detection.boxes import bins_of_others, find_boxes, widened
+from pulseprint.pulses.detection.cfar import active_cells
+from pulseprint.pulses.detection.channels import Channels, clear_band, cut_out, isolate, passed
+from pulseprint.pulses.detection.continuous import Signal, bins_to_stop, in_floor, sweeping
+from pulseprint.pulses.detection.converter import Converter, inspect, noisy_share
+from pulseprint.pulses.detection.edges import find_pulses
+from pulseprint.pulses.detection.floor import TILE, Floor, estimate
+from pulseprint.pulses.detection.spectrogram import (
+    BINS,
+    CELL,
+    FREQUENCIES,
+    HOP,
+    Spectrogram,
+    bits_of,
+    spectrogram,
+)
+from pulseprint.pulses.measurement import clip_levels, measure_between
+from pulseprint.pulses.runs import offsets_of
+
+MARGIN = 48  # samples of noise on each side of a cut, or a quarter of the pulse if that is more
+CONTEXT = 1 << 14  # the most margin, and more than any window reaches
+# A pulse this much stronger than its box, or a blip this much weaker, is what a filter let by.
+LEAK, CLICK = 4, 16
+
+
+@dataclass(frozen=True)
+class Spans(Table):
+    """Pulses as samples `start:stop` of a block, in a `channel`, with cuts `low:high`."""
+
+    start: IntArray
+    stop: IntArray
+    channel: IntArray
+    low: IntArray
+    high: IntArray
+    overlapped: BoolArray
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a block holds. `spans` are in order of their start."""
+
+    samples: ComplexArray
+    converter: Converter
+    floor: Floor
+    channels: Channels
+    spans: Spans
+    signals: list[Signal]
+
+    def measured(self, spans: Spans, rate_hz: float, recording: int) -> tuple[Pulses, FloatArray]:
+        """The cuts of some spans, and the share of the band that the filter leaves to each."""
+        channels, converter = self.channels, self.converter
+        offsets = offsets_of(spans.high - spans.low)
+        firsts = channels.offsets[spans.channel] + spans.low - channels.starts[spans.channel]
+        cuts = cut_out(channels.samples, firsts, offsets, np.complex64(0))
+        pulses = Pulses(cuts, offsets, rate_hz, np.full(len(spans), recording))
+        middle = (spans.start + spans.stop) // 2
+        stops = channels.during(channels.stops, spans.channel, middle, middle)
+        sets, kinds = np.unique(stops, return_inverse=True)
+        gains = passed(sets) ** 2
+        noise = (gains @ self.floor.spectrum / BINS)[kinds] * self.floor.gain[
+            middle // (HOP * TILE)
+        ]
+        step, rail = converter.step, converter.rail
+        clipping = clip_levels(self.samples, spans.start, spans.stop, noise, step, rail)
+        starts, ends = (offsets[:-1] + at - spans.low for at in (spans.start, spans.stop))
+        measurement = measure_between(pulses, starts, ends, noise, clipping)
+        stops = channels.during(channels.stops, spans.channel, spans.start, spans.stop)
+        low, high = clear_band(stops, measurement.carrier_hz / rate_hz)
+        dc = np.full(len(spans), converter.dc, np.complex64)
+        measurement = replace(
+            measurement, clear_low_hz=low * rate_hz, clear_high_hz=high * rate_hz, dc_offset=dc
+        )
+        return replace(pulses, measurement=measurement), gains.mean(axis=1)[kinds]
+
+
+def search(
+    samples: ComplexArray, step: float, real: bool = False, held: FloatArray | None = None
+) -> Found:
+    """`step` is that of the file's datatype, and `held` is as for `floor.estimate`."""
+
+    def against(seen: Spectrogram, converter: Converter, floor: Floor) -> Found:
+        return _search(samples, seen, converter, floor, in_floor(floor, real))
+
+    return _in_noise_or_silence(samples, step, held, against)
+
+
+def marked(
+    samples: ComplexArray, step: float, starts: IntArray, stops: IntArray, bands: FloatArray
+) -> Found:
+    """As `search`, for given pulses. Their `bands` are (pulses, 2), in cycles a sample."""
+
+    def against(seen: Spectrogram, converter: Converter, floor: Floor) -> Found:
+        low, high = bands[:, :1] - 0.5 / BINS, bands[:, 1:] + 0.5 / BINS
+        inside = bits_of((low <= FREQUENCIES) & (high >= FREQUENCIES) | (high < -0.5) | (low > 0.5))
+        shared = (inside[1:] & inside[:-1]) > 0
+        lows, highs = _margins(starts, stops, shared, 0, len(samples))
+        first, last = lows // HOP, -(-highs // HOP) + 1
+        outside = (~widened(widened(inside))).repeat(last - first)
+        channels = isolate(samples, converter.dc, first, last, outside)
+        early = np.append(False, starts[1:] < np.maximum.accumulate(stops)[:-1])[: len(starts)]
+        overlapped = early | np.append(stops[:-1] > starts[1:], False)[: len(starts)]
+        spans = Spans(starts, stops, np.arange(len(starts)), lows, highs, overlapped)
+        return Found(samples, converter, floor, channels, spans, [])
+
+    return _in_noise_or_silence(samples, step, None, against)
+
+
+def _in_noise_or_silence(
+    samples: ComplexArray,
+    step: float,
+    held: FloatArray | None,
+    against: Callable[[Spectrogram, Converter, Floor], Found],
+) -> Found:
+    """Runs of exact zeros are lost samples if pulses stand out of noise between them."""
+    converter = inspect(samples, step)
+    blank = converter.blank
+    noisy = noisy_share(samples) if blank.mean() > 0.02 or (blank[0] and blank[-1]) else 1.0
+    if noisy > 0.04:
+        seen = spectrogram(samples, converter.dc)
+        if blank.any():
+            seen.power[blank] = 0
+            seen.cells[blank.repeat(HOP // CELL)[: len(seen.cells)]] = 0
+        found = against(seen, converter, estimate(seen, converter, held))
+        if len(found.spans) or not (
+            noisy < 0.4 or (blank.mean() > 0.35 and blank[0] and blank[-1])
+        ):
+            return found
+    silent = Floor.flat(converter.least_noise, len(blank))
+    return against(spectrogram(samples, 0j), replace(converter, dc=0j), silent)
+
+
+def _search(
+    samples: ComplexArray,
+    seen: Spectrogram,
+    converter: Converter,
+    floor: Floor,
+    signals: list[Signal],
+) -> Found:
+    boxes = find_boxes(active_cells(seen, floor, converter.loudest), seen.power, floor)
+    swept, sweepers = sweeping(boxes)
+    which = np.flatnonzero(~swept)
+    first, last, others = bins_of_others(boxes, which, CONTEXT // HOP)
+    masked = bins_to_stop(signals, boxes.ridge[which])
+    channels = isolate(samples, converter.dc, first, last, others | masked.repeat(last - first))
+
+    shift = channels.offsets[:-1] - channels.starts
+    lows = np.maximum(HOP * (boxes.first[which] - 1) + shift, channels.offsets[:-1])
+    highs = np.minimum(HOP * boxes.last[which] + shift, channels.offsets[1:])
+    sets, kinds = np.unique(masked, return_inverse=True)
+    tiles = np.column_stack([first // TILE, (last - 1) // TILE + 1]).ravel()
+    gain = np.maximum.reduceat(np.append(floor.guarded().gain, 0), tiles)[::2]
+    noise = (passed(sets) ** 2 * floor.spectrum)[kinds] * gain[:, None]
+    power = boxes.power[which]
+    box, start, stop, top = find_pulses(
+        channels.samples, lows, highs, power, boxes.spectrum[which], noise
+    )
+    start, stop = start - shift[box], stop - shift[box]
+    overlapped = channels.during(others, box, start, stop) > 0
+    share = top * np.minimum((stop - start) / HOP, 1) / np.maximum(power[box], 1e-300)
+    real = ~overlapped | (share < LEAK) & ((share > 1 / CLICK) | (stop - start >= HOP))
+    box, start, stop, overlapped = box[real], start[real], stop[real], overlapped[real]
+    ends = channels.offsets[box + 1] - shift[box]
+    low, high = _margins(start, stop, box[1:] == box[:-1], channels.starts[box], ends)
+    spans = Spans(start, stop, box, low, high, overlapped).take(np.argsort(start, kind="stable"))
+    return Found(samples, converter, floor, channels, spans, signals + sweepers)
+
+
+def _margins(
+    starts: IntArray, stops: IntArray, shared: BoolArray, first: Array | int, last: Array | int
+) -> tuple[IntArray, IntArray]:
+    """The bounds of the cuts. They end halfway to the next pulse where their band is `shared`."""
+    margins = np.clip((stops - starts) // 4, MARGIN, CONTEXT)
+    room = np.where(shared, np.maximum(starts[1:] - stops[:-1], 0) // 2, CONTEXT)
+    before = np.minimum(margins, np.append(CONTEXT, room)[: len(starts)])
+    after = np.minimum(margins, np.append(room, CONTEXT)[: len(starts)])
+    return np.maximum(starts - before, first), np.minimum(stops + after, last)
