@@ -25,8 +25,8 @@ WIDTHS, LENGTHS = (1, 4, 16, BINS), (2, 8, 32, 128)  # of the windows, in bins a
 SURPRISE = 23.0  # Gaussian noise passes a threshold in fewer than exp(-SURPRISE) of the windows
 FLOOR_ERROR = 0.4  # how far the floor may lie above its estimate, as a share of it: 1.5 dB
 LOUD = 50  # the power over the floor from which a peak's side lobes could pass a threshold
-FAINT = 20  # a frame's excess, in units of a bin's floor, that one window in two may miss
-SIDE_LOBE, IMAGE, HARMONIC = 0.3, 0.1, 0.45  # the most of a peak's amplitude that each can have
+FAINT = 20  # the excess of a frame, over one bin of floor, that short windows often miss
+SIDE_LOBE, IMAGE, HARMONIC = 0.3, 0.1, 0.45  # the most that each has of a peak amplitude
 STEADY = 0.08  # the share of its edges' splatter that is allowed about a steady signal
 BLOCK = 4 * TILE
 
