@@ -31,7 +31,7 @@ STEADY = 0.08  # the share of its edges' splatter that is allowed about a steady
 BLOCK = 4 * TILE
 
 _APART = np.maximum(np.abs(np.sin(np.pi * np.arange(2 * BINS) / BINS)), 1e-3)
-# A gated tone of amplitude A stays under A / sin(πΔf). A is its peak times its width in bins, over 77.
+# A gated tone stays under A / sin(πΔf), where A is its peak times its width in bins, over 77.
 _SPLATTER = (1.4 / 77 / _APART).astype(np.float32)
 _LEAKAGE = (2 / (BINS / np.pi * _APART) ** 3).astype(np.float32)
 _ONE = np.uint64(1)
