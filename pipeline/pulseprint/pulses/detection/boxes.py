@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.files.compiling import njit
@@ -116,18 +117,14 @@ def _describe(
         total = squares = strongest = 0.0
         for row in range(offsets[box], offsets[box + 1]):
             frame, bits = first[box] + row - offsets[box], rows[row]
-            level, most, ridge, k = 0.0, 0.0, _NONE, 0
+            level, most, ridge = 0.0, 0.0, _NONE
             while bits:
-                if not bits & np.uint64(255):
-                    bits, k = bits >> np.uint64(8), k + 8
-                    continue
-                if bits & _ONE:
-                    noise = floor[k] * gain[frame // TILE]
-                    excess = power[frame, k] - noise
-                    level, spectra[box, k] = level + excess, spectra[box, k] + excess
-                    if excess - 3 * noise > most:
-                        most, ridge = excess - 3 * noise, _ONE << np.uint64(k)
-                bits, k = bits >> _ONE, k + 1
+                k, bits = trailing_zeros(bits), bits & (bits - _ONE)
+                noise = floor[k] * gain[frame // TILE]
+                excess = power[frame, k] - noise
+                level, spectra[box, k] = level + excess, spectra[box, k] + excess
+                if excess - 3 * noise > most:
+                    most, ridge = excess - 3 * noise, _ONE << np.uint64(k)
             total, squares = total + max(level, 0), squares + max(level, 0) ** 2
             if most > 30 * strongest:  # what came before was the leading edge's splatter
                 ridges[box] = _NONE

@@ -8,6 +8,7 @@ image and clipping harmonics of strong pulses, their skirts, are taken off first
 from functools import cache
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray
 from pulseprint.files.compiling import njit
@@ -28,9 +29,8 @@ LOUD = 50  # the power over the floor from which a peak's side lobes could pass 
 FAINT = 20  # the excess of a frame, over one bin of floor, that short windows often miss
 SIDE_LOBE, IMAGE, HARMONIC = 0.3, 0.1, 0.45  # the most that each has of a peak amplitude
 STEADY = 0.08  # the share of its edges' splatter that is allowed about a steady signal
-BLOCK = 4 * TILE
 
-_APART = np.maximum(np.abs(np.sin(np.pi * np.arange(2 * BINS) / BINS)), 1e-3)
+_APART = np.maximum(np.abs(np.sin(np.pi * (FREQUENCIES[:, None] - FREQUENCIES))), 1e-3)
 # A gated tone stays under A / sin(πΔf), where A is its peak times its width in bins, over 77.
 _SPLATTER = (1.4 / 77 / _APART).astype(np.float32)
 _LEAKAGE = (2 / (BINS / np.pi * _APART) ** 3).astype(np.float32)
@@ -90,150 +90,146 @@ def _add_shortest(cells: Array, thresholds: Array, active: Array) -> None:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _search(power: Array, floor: Array, gain: Array, loudest: Array, thresholds: Array) -> Array:
-    count = len(power)
-    active, rows = np.zeros(count, np.uint64), np.empty((BLOCK + 1, BINS), np.float32)
-    skirts = np.empty((BLOCK + 3, BINS), np.float32)
-    coarse = np.zeros((-(-count // 4), BINS), np.float32)
-    for first in range(0, count, BLOCK):
-        these = rows[: min(BLOCK + 1, count - first)]
-        _over_floor(power, floor, gain, loudest, first, skirts, these)
-        _pass_windows(these, thresholds[0], 1, active[first:])
-        _add_up(these[:BLOCK], active[first:], 1, coarse[first // 4 :])
-    for level in range(1, len(LENGTHS)):
-        frames, these = LENGTHS[level] // 2, coarse
-        found = np.zeros(len(these), np.uint64)
-        coarse = np.zeros((-(-len(these) // 4), BINS), np.float32)
-        _pass_windows(these, thresholds[level], frames, found)
-        _add_up(these, found, frames, coarse)
-        for row in np.flatnonzero(found):
-            for frame in range(row * frames, min((row + 1) * frames, count)):
+    """Work on a tile's rows at a time, and one more, so that they stay in the nearest cache."""
+    count, whiten = len(power), np.float32(1) / floor
+    active, rows = np.zeros(count, np.uint64), np.empty((TILE + 1, BINS), np.float32)
+    work = np.empty((TILE + 3, BINS), np.float32)
+    for level in range(len(LENGTHS)):
+        frames, size = LENGTHS[level] // 2, len(power)
+        coarse, found = np.zeros((-(-size // 4), BINS), np.float32), np.zeros(size, np.uint64)
+        for first in range(0, size, TILE):
+            these = power[first : first + TILE + 1]
+            if not level:
+                these = rows[: len(these)]
+                _over_floor(power, whiten, gain[first // TILE], loudest, first, work, these)
+            _pass_windows(these, thresholds[level], frames, work, found[first:])
+            _add_up(these[:TILE], found[first:], frames, coarse[first // 4 :])
+        for row in range(size):
+            for frame in range(row * frames, min((row + 1) * frames, count) if found[row] else 0):
                 active[frame] |= found[row]
+        power = coarse
     return active
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _over_floor(
-    power: Array, floor: Array, gain: Array, loudest: Array, first: int, skirts: Array, rows: Array
+    power: Array, whiten: Array, gain: float, loudest: Array, first: int, skirts: Array, rows: Array
 ) -> None:
     """Fill `rows` with the power over the floor from frame `first` on, less all skirts."""
-    whiten, amplitude = np.float32(1) / floor, np.empty(BINS, np.float32)
+    scale, amplitude = whiten / gain, np.empty(2 * BINS, np.float32)
     loud = np.zeros(len(rows) + 2, np.bool_)
     for frame in range(max(first - 1, 0), min(first + len(rows) + 1, len(power))):
-        these, limit, hits = power[frame], np.float32(LOUD) * gain[frame // TILE], 0
+        row, hits = min(max(frame - first, 0), len(rows) - 1), np.int32(0)
         for k in range(BINS):
-            hits += these[k] * whiten[k] > limit
+            hits = np.int32(hits | np.int32(power[frame, k] * scale[k] > np.float32(LOUD)))
+        if row == frame - first:
+            for k in range(BINS):
+                rows[row, k] = power[frame, k] * scale[k]
         if hits:
             for k in range(BINS):
-                amplitude[k] = np.sqrt(these[k]) * np.float32(these[k] * whiten[k] > limit / 10)
+                clear = np.float32(power[frame, k] * scale[k] > np.float32(LOUD / 10))
+                amplitude[k] = amplitude[k + BINS] = np.sqrt(power[frame, k]) * clear
             loud[frame - first + 1] = True
-            _skirt(power, frame, amplitude, loudest[frame], skirts[frame - first + 1])
+            _skirt(power, frame, amplitude, loudest[frame], skirts, frame - first + 1)
     for row in range(len(rows)):
-        these, out, scale = power[first + row], rows[row], 1 / gain[(first + row) // TILE]
         if loud[row] or loud[row + 1] or loud[row + 2]:
+            a = row if loud[row] else row + 1 if loud[row + 1] else row + 2
+            b, c = row + 1 if loud[row + 1] else a, row + 2 if loud[row + 2] else a
             for k in range(BINS):
-                amplitude[k] = 0
-            for near in range(row, row + 3):
-                for k in range(BINS if loud[near] else 0):
-                    amplitude[k] = max(amplitude[k], skirts[near, k])
-            for k in range(BINS):
-                left = max(np.sqrt(these[k]) - amplitude[k], np.float32(0))
-                out[k] = left * left * whiten[k] * np.float32(scale)
-        else:
-            for k in range(BINS):
-                out[k] = these[k] * whiten[k] * np.float32(scale)
+                skirt = max(skirts[a, k], skirts[b, k], skirts[c, k])
+                left = max(np.sqrt(power[first + row, k]) - skirt, np.float32(0))
+                rows[row, k] = left * left * scale[k]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _skirt(power: Array, frame: int, amplitude: Array, clipped: bool, skirt: Array) -> None:
-    """The most amplitude that the peaks of one frame can put in each bin."""
-    top = np.float32(0)
+@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+def _skirt(
+    power: Array, frame: int, amplitude: Array, clipped: bool, skirts: Array, row: int
+) -> None:
+    """The most amplitude that a frame's peaks can put in each bin. `amplitude` is laid twice."""
+    peaks, top = np.uint64(0), np.float32(0)
     for k in range(BINS):
-        skirt[k] = np.float32(IMAGE) * amplitude[-k]
-        top = max(top, amplitude[k])
-    for k in range(BINS):
-        peak = amplitude[k]
-        if peak <= max(top / 30, skirt[k], amplitude[k - 1]) or peak < amplitude[k + 1 - BINS]:
+        skirts[row, k] = np.float32(IMAGE) * amplitude[BINS - k]
+        rising, falling = amplitude[k] > amplitude[k + BINS - 1], amplitude[k] >= amplitude[k + 1]
+        peaks |= np.uint64(rising & falling) << np.uint64(k)
+    while peaks:
+        k = np.int64(trailing_zeros(peaks))
+        peaks, peak = peaks & (peaks - _ONE), amplitude[k]
+        if peak <= max(top / 30, skirts[row, k]):
             continue
-        width = np.float32(0)
-        for at in range(k - 8, k + 9):
-            width += amplitude[at % BINS] / peak
+        top, width = max(top, peak), np.float32(0)
+        for at in range(17):
+            width += amplitude[((k - 8) & (BINS - 1)) + at]
         before, after = power[max(frame - 1, 0), k], power[min(frame + 1, len(power) - 1), k]
         change = max(abs(before - peak * peak), abs(after - peak * peak)) / (peak * peak)
-        scale = np.float32(max(width, 2) * min(max(3 * change, STEADY), 1))
+        scale = np.float32(max(width / peak, 2) * min(max(3 * change, STEADY), 1))
         least = np.float32(HARMONIC if clipped else 0)
-        splatter, leakage = _SPLATTER[BINS - k :], _LEAKAGE[BINS - k :]
         for at in range(BINS):
-            share = min(max(scale * splatter[at], leakage[at]), np.float32(SIDE_LOBE))
-            skirt[at] = max(skirt[at], peak * max(share, least))
+            share = min(max(scale * _SPLATTER[k, at], _LEAKAGE[k, at]), np.float32(SIDE_LOBE))
+            skirts[row, at] = max(skirts[row, at], peak * max(share, least))
 
 
 @njit(cache=True, fastmath=True)
-def _pass_windows(rows: Array, thresholds: Array, frames: int, found: Array) -> None:
+def _pass_windows(rows: Array, thresholds: Array, frames: int, sums: Array, found: Array) -> None:
     """Mark in `found` the windows over two rows that pass. Each row sums some `frames`."""
-    sums, noise = np.empty(BINS, np.float32), np.float32(2 * frames)
-    pairs, eights = np.empty(BINS // 2 + 1, np.float32), np.empty(BINS // 8 + 1, np.float32)
-    for row in range(len(rows) - 1):
-        early, late, bits, total = rows[row], rows[row + 1], np.uint64(0), np.float32(0)
+    count, limit = len(rows) - 1, thresholds[0]
+    for row in range(count):
+        hits = np.int32(0)
         for k in range(BINS):
-            sums[k] = early[k] + late[k]
-            bits |= np.uint64(sums[k] > thresholds[0]) << np.uint64(k)
-        if bits:
-            _excise(sums, bits, noise)
-        for half, halves in ((2, pairs), (8, eights)):
-            while True:
-                hits = _wider(sums, half, halves, thresholds[1 if half == 2 else 2])
-                if not hits & ~bits:
-                    break
-                bits |= hits
-                _excise(sums, hits, noise)
-        for k in range(BINS // 8):
-            total += eights[k]
-        if total > thresholds[3]:
-            bits = ~np.uint64(0)
-        found[row] |= bits
-        found[row + 1] |= bits
+            sums[row, k] = rows[row, k] + rows[row + 1, k]
+            hits = np.int32(hits | np.int32(sums[row, k] > limit))
+        if hits:
+            bits = np.uint64(0)
+            for k in range(BINS):
+                bits |= np.uint64(sums[row, k] > limit) << np.uint64(k)
+            _excise(sums, row, bits, np.float32(2 * frames))
+            found[row] |= bits
+            found[row + 1] |= bits
+    halves, narrower = np.empty(count * BINS // 2, np.float32), sums.ravel()
+    for at in range(len(halves)):
+        halves[at] = narrower[2 * at] + narrower[2 * at + 1]
+    for index in range(1, len(WIDTHS)):
+        _pass_halves(halves, WIDTHS[index] // 2, thresholds[index], frames, found)
+        halves, narrower = np.empty(len(halves) // 4, np.float32), halves
+        for at in range(len(halves)):
+            pair = narrower[4 * at] + narrower[4 * at + 1]
+            halves[at] = pair + narrower[4 * at + 2] + narrower[4 * at + 3]
+
+
+@njit(cache=True, fastmath=True)
+def _pass_halves(halves: Array, half: int, limit: float, frames: int, found: Array) -> None:
+    """The same for wider windows, which are two `halves` of some bins each, row after row."""
+    hits, cap = np.int32(0), np.float32(2 * frames * half)
+    for at in range(len(halves) - 1):
+        hits = np.int32(hits | np.int32(halves[at] + halves[at + 1] > limit))
+    passed = False
+    for at in range(len(halves) if hits else 0):
+        row, k = divmod(at * half, BINS)
+        last, passed = passed, k + half < BINS and halves[at] + halves[at + 1] > limit
+        if passed or last:
+            bits = ((_ONE << np.uint64(half)) - _ONE) << np.uint64(k)
+            found[row] |= bits
+            found[row + 1] |= bits
+            halves[at] = min(halves[at], cap)
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def _wider(sums: Array, half: int, halves: Array, limit: float) -> np.uint64:
-    """The bins of the windows, `2 * half` wide, whose sum is over `limit`."""
-    if half == 2:
-        for k in range(BINS // 2):
-            halves[k] = sums[2 * k] + sums[2 * k + 1]
-    else:
-        for k in range(BINS // 8):
-            total = np.float32(0)
-            for n in range(8):
-                total += sums[8 * k + n]
-            halves[k] = total
-    halves[-1], hits, bits = halves[0], 0, np.uint64(0)
-    for k in range(len(halves) - 1):
-        hits += halves[k] + halves[k + 1] > limit
-    for k in range(len(halves) - 1 if hits else 0):
-        if halves[k] + halves[k + 1] > limit:
-            ones = (_ONE << np.uint64(half)) - _ONE
-            bits |= ones << np.uint64(k * half) | ones << np.uint64((k + 1) * half % BINS)
-    return bits
-
-
-@njit(cache=True, fastmath=True)
-def _excise(sums: Array, bits: np.uint64, noise: float) -> None:
+def _excise(rows: Array, row: int, bits: np.uint64, noise: float) -> None:
     """Put the bins of `bits`, and their neighbours, down to the noise."""
     bits |= bits << _ONE | bits >> _ONE
-    for k in range(BINS):
-        sums[k] = min(sums[k], noise) if bits >> np.uint64(k) & _ONE else sums[k]
+    while bits:
+        k, bits = trailing_zeros(bits), bits & (bits - _ONE)
+        rows[row, k] = min(rows[row, k], noise)
 
 
 @njit(cache=True, fastmath=True)
 def _add_up(rows: Array, found: Array, frames: int, coarse: Array) -> None:
     """Sum each four rows. A faint find stays in, so that longer windows find all of its signal."""
     for row in range(len(rows)):
-        these, out, excess = rows[row], coarse[row // 4], np.float32(0)
-        for k in range(BINS if found[row] else 0):
-            excess += (these[k] - np.float32(frames)) * np.float32(
-                found[row] >> np.uint64(k) & _ONE
-            )
+        bits, excess = found[row], np.float32(0)
+        while bits:
+            excess += rows[row, trailing_zeros(bits)] - np.float32(frames)
+            bits &= bits - _ONE
         if excess > FAINT * frames:
-            _excise(these, found[row], np.float32(frames))
+            _excise(rows, row, found[row], np.float32(frames))
         for k in range(BINS):
-            out[k] += these[k]
+            coarse[row // 4, k] += rows[row, k]
