@@ -18,7 +18,8 @@ from pulseprint.pulses.signals import phasor, power_of
 
 LAGS = np.linspace(-2, 2, 65)  # in units of the inverse of the bandwidth
 TYPICAL = 0.007  # the size of a beat
-OTHER_LAG = 0.02  # the chance that a pulse does not keep its family's lag
+ECHOES = 1e-4  # their power, of which a beat picks up one part in the time-bandwidth product
+OTHER_LAG = 0.002  # the chance that a pulse does not keep its family's lag
 SPAN = BEAT_SPAN[1] - BEAT_SPAN[0]
 _CENTRES = BEAT_SPAN[0] + SPAN * (np.arange(BEAT_SEGMENTS) + 0.5) / BEAT_SEGMENTS - 0.5
 
@@ -42,7 +43,8 @@ def overlap(product: float) -> ComplexArray:
 def noise(profiles: Array) -> FloatArray:
     """The variance of the mean of one beat."""
     samples = SPAN * profiles["width_s"] * profiles["rate_hz"] * profiles["pulses"]
-    return profiles["scatter"] / samples
+    product = np.abs(profiles["sweep_hz"]) * profiles["width_s"]
+    return profiles["scatter"] / samples + ECHOES / product
 
 
 def about(

@@ -22,6 +22,7 @@ class Rules:
     name_at: float
     stranger_prior: float
     most_pulses: int
+    rate_given: bool
 
     @classmethod
     def of(
@@ -34,7 +35,8 @@ class Rules:
             raise ValueError(f"false_rejection must be 0, or from {RATES[0]} to {RATES[-1]}")
         if not 0 <= name_at <= 1:
             raise ValueError("name_at must be from 0 to 1")
-        return cls(rate, name_at, settings.stranger_prior, settings.pulses_per_recording)
+        most, given = settings.pulses_per_recording, false_rejection is not None
+        return cls(rate, name_at, settings.stranger_prior, most, given)
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ def decide(names: TextArray, evidence: Evidence, rules: Rules) -> Decisions:
     refused = (refused | ~described) & (rate > 0) | (count == 0)
     probability = first * (1 - stranger)
     named = ~refused & ((probability >= rules.name_at) | (rate == 0))
+    # Unless a rate was asked for, what fails the test but is probably no stranger is left open.
+    failed, refused = refused, refused & (rules.rate_given | (stranger > 0.5) | ~described)
     alone = of_best(softmax(pad(evidence.closed, -1e30), axis=1)) * (1 - odds(evidence.hardware)[1])
 
     profile, vague = evidence.profile, evidence.information < TELLING
@@ -156,6 +160,7 @@ def decide(names: TextArray, evidence: Evidence, rules: Rules) -> Decisions:
         "named by its settings": named & (alone < 0.5) & (rate > 0),
         "clipped": clipped,
         "": named,
+        "its hardware fits the likeliest emitter badly": failed & ~refused,
         "too short": ~refused & short & (vague | (profile["scatter"] < 0.01)),
         "too weak": ~refused & vague,
         "two fit alike": ~refused & (second * (1 - stranger) > stranger),

@@ -22,8 +22,11 @@ WIDTH_STEP = 0.02  # in log width and log sweep
 TUNING_STEP = 1 / 32  # of the sample rate
 PASSBAND = 0.44  # of the sample rate: where a decimating receiver's response is down by half
 SKIRT = 0.02  # of the band: the scale of that fall
+SKIRT_ERRORS = {-0.04: 0.3, 0.02: 0.4, 0.08: 0.25, 0.14: 0.08}
+"""The error of the response at shares of the band inside its limits. Real filters close anywhere
+from 0.35 to 0.5 of the sample rate."""
 FILTER_REACH = 12  # times the inverse of the band: how long the filter rings
-RESPONSE_ERRORS = (0.02, 0.05, 0.1, 0.1)
+RESPONSE_ERRORS = (0.03, 0.1, 0.1)
 """A receiver's complex response, as powers of the frequency: each one's size at the band's edge."""
 ECHO_DELAYS_S = 600e-9 * (np.arange(1, 25) / 24) ** 1.5
 ECHO_SPREAD_S = 150e-9  # of a ship's own mast and feed
@@ -199,20 +202,25 @@ class _Receiver:
         self.far, self.taper = average[:, ~near], taper
 
     def matrix(self) -> ComplexArray:
-        near, far = np.split(np.prod(self._skirts(), axis=0), [len(self.taper)])
+        near, far = np.split(self._response(), [len(self.taper)])
         return np.hstack([np.fft.fft(self.near * near) * self.taper, self.far * far])
 
     def errors(self, pulse: ComplexArray) -> ComplexArray:
         """A column for each way in which the true filter may differ, most of all at its skirts."""
-        skirts = self._skirts()
         place = (2 * self.frequency_hz / self.rate_hz).clip(-1, 1)
-        shapes = [size * place ** (power + 1) for power, size in enumerate(RESPONSE_ERRORS)]
-        shapes += [*(1 - skirts), *((1 - skirts) * (2 * skirts - 1))]
+        passed = self._response()
+        shapes = [size * place ** (n + 1) * passed for n, size in enumerate(RESPONSE_ERRORS)]
+        for inside, size in SKIRT_ERRORS.items():
+            shapes += [*(size * np.exp(-(((self._inside() - inside) / (2 * SKIRT)) ** 2) / 2))]
         near, far = np.split(pulse, [len(self.taper)])
         spectrum = np.concatenate([np.fft.fft(near * self.taper), far])
-        changes = np.array(shapes) * np.prod(skirts, axis=0) * spectrum
+        changes = np.array(shapes) * spectrum
         return np.hstack([self.near, self.far]) @ changes.T
 
-    def _skirts(self) -> FloatArray:
+    def _response(self) -> FloatArray:
+        return np.prod(expit(self._inside() / SKIRT), axis=0)
+
+    def _inside(self) -> FloatArray:
+        """How far each frequency is from each limit of the band, as a share of the band."""
         inside_hz = np.array([self.frequency_hz - self.low_hz, self.high_hz - self.frequency_hz])
-        return expit(inside_hz / (SKIRT * (self.high_hz - self.low_hz)))
+        return inside_hz / (self.high_hz - self.low_hz)

@@ -185,7 +185,8 @@ class Fitter:
         if beating:
             spread = np.linalg.inv(beats.overlap(geometry.sweep_hz * geometry.width_s))
             spread = np.block([[spread.real, -spread.imag], [spread.imag, spread.real]])
-            floor = (plan.errors[0] / 2) ** 2 * np.eye(BEAT_PARTS)
+            echoed = 10 ** (ECHOES_DB[path] / 10) / abs(geometry.sweep_hz * geometry.width_s)
+            floor = ((plan.errors[0] / 2) ** 2 + echoed / 2) * np.eye(BEAT_PARTS)
             covariances.append(spread * noise / (2 * beats.SPAN * samples) + floor)
             terms.append(picked[reference.blocks["beats"]])
         if harmonic and reference.intermediate_hz:

@@ -15,7 +15,7 @@ from pulseprint.identification.fingerprint.measurements import members
 BEAT_ORDERS = np.array([1, -1, 2, -2])
 """Multiples of the sweep's phase. Carrier leakage beats at -1 and the I/Q image at -2. An
 amplifier in compression mirrors each."""
-BEAT_SPAN = (1 / 6, 15 / 16)  # the share of a pulse in which its edges have settled
+BEAT_SPAN = (1 / 12, 19 / 20)  # the share of a pulse in which its edges have settled
 BEAT_SEGMENTS = 16
 HARMONIC_ORDERS = (2, 3, 4, 5, 0, -1)  # 0 is the local oscillator, and -1 the other sideband
 HARMONIC_PARTS = 2 * len(HARMONIC_ORDERS) - 1
@@ -158,7 +158,7 @@ def _mean(profiles: Array) -> Array:
 
 
 def edge_durations(profiles: Array) -> FloatArray:
-    """Shape (profiles, 2): roughly the time that each edge takes from 10% to 90%, as received."""
+    """Shape (profiles, 2): each edge's 10% to 90% time, were it a logistic step of its slope."""
     durations, zero = np.zeros((len(profiles), 2)), np.searchsorted(DEPTHS, 0)
     for duration, profile in zip(durations, profiles, strict=True):
         held = held_bins(
@@ -166,9 +166,10 @@ def edge_durations(profiles: Array) -> FloatArray:
         )
         for edge, bins in enumerate(held):
             level = np.abs(profile["bins"][edge, bins])
-            level, split = level / np.max(level[DEPTHS[bins] > 0], initial=1e-9), zero - bins[0]
+            split = zero - bins[0]
+            level /= np.average(level[split:], weights=WIDTHS[bins[split:]]) + 1e-9
             outer = np.minimum.accumulate(level[:split][::-1])[::-1]
-            rising = np.concatenate([outer, np.maximum.accumulate(level[split:])])
-            low, high = np.interp([0.25, 0.75], np.maximum.accumulate(rising), DEPTHS[bins])
-            duration[edge] = max(2 * (high - low), 1) / profile["rate_hz"]
+            rising = np.maximum.accumulate(np.concatenate([outer, level[split:]]))
+            low, high = np.interp([0.3, 0.6], rising, DEPTHS[bins])
+            duration[edge] = max(3.5 * (high - low), 1) / profile["rate_hz"]
     return durations
