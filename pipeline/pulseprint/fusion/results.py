@@ -58,8 +58,9 @@ class Results:
 
     @cached_property
     def alerts(self) -> pd.DataFrame:
-        """A row each time that a track is found dark or contradicted."""
-        return self._table("alerts", ["time", "track"])
+        """A row each time that a track is found dark or contradicted, as it was last revised."""
+        frame = self._table("alerts", ["time", "track"])
+        return frame.drop_duplicates(["time", "track", "kind"], keep="last", ignore_index=True)
 
     @cached_property
     def sensors(self) -> pd.DataFrame:

@@ -20,6 +20,7 @@ GATE = 5.0  # standard deviations of a bearing
 SITE_ERROR = 0.5  # of a bearing's noise: what one target's bearings share, as from reflections
 APART_M, LEAST_TURNS = 500.0, 3  # for two tracks that take turns to send one id to be two ships
 GARBLED = 0.1  # the chance that one such turn is only a faulty position
+FIRMER = 1.5  # the factor by which the doubt of an alert must fall for it to be given again
 SAVE_EVERY_S = 600.0
 DARK, CONTRADICTED = "dark", "contradicted"
 
@@ -33,7 +34,7 @@ class Watched:
     claim: str = ""
     turns: Counter[int] = field(default_factory=Counter)  # by the other track that sent its claim
     finding: Finding | None = None
-    raised: dict[str, str] = field(default_factory=dict)  # by kind, the name that was given
+    raised: dict[str, tuple[float, float, str]] = field(default_factory=dict)  # time, chance, name
 
 
 class Watch:
@@ -89,7 +90,10 @@ class Watch:
         self._ownership.forget(set(self._live.tolist()))
 
     def step(self, time: float, rows: Block) -> Block | None:
-        """Take the rows of the tracks at `time`, name them in place, and return any new alerts."""
+        """Take the rows of the tracks at `time`, name them in place, and return any new alerts.
+
+        One that has grown firmer or gained a name comes again, with the time that it was raised.
+        """
         if not (self._silence or self._scenario.register_path):
             return None
         self._drop_ended()
@@ -110,11 +114,14 @@ class Watch:
         new = []
         for at, kind, chance, words in (*self._dark(rows, elapsed_s), *self._false(rows, twins)):
             name, raised = _name(rows, at), self._watched[numbers[at]].raised
-            if chance >= self._scenario.alert_at and (
-                kind not in raised or name not in ("", raised[kind])
-            ):
-                raised[kind] = name
-                new.append((time, numbers[at], kind, chance, words))
+            if kind in raised:
+                since, before, named = raised[kind]
+                news = name not in ("", named) or 1 - before > max(FIRMER * (1 - chance), 0.01)
+            else:
+                since, news = time, True
+            if news and chance >= self._scenario.alert_at:
+                raised[kind] = since, chance, name
+                new.append((since, numbers[at], kind, chance, words))
         self._ownership.retract({track for _, track, kind, _, _ in new if kind == CONTRADICTED})
         columns = zip(ALERTS.items(), zip(*new, strict=True), strict=False)
         return {name: np.array(values, dtype=kind) for (name, kind), values in columns} or None

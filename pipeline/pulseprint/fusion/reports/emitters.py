@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.evidence.bayes import relative
-from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.files.cells import MISSING
 from pulseprint.files.units import heading_key
 from pulseprint.fusion.attributes import Measured
@@ -36,7 +36,7 @@ IDENTIFICATION += ["pri_kind", "pri_mean_s", "pri_error_s", "pri_levels_s", "sca
 IDENTIFICATION += ["echoes", "clipped", "likelihoods", "formerly"]
 IDENTIFICATION += [column for ends in SIGNALS.values() for column in ends]
 
-Scores = Callable[[slice], FloatArray]  # log-likelihoods (some reports, emitters); NaN if silent
+Scores = Callable[[IntArray], FloatArray]  # log-likelihoods (some reports, emitters), or NaN
 
 
 class EmitterReader:
@@ -62,15 +62,19 @@ class EmitterReader:
             parts += [_signal_scores(columns, model, n, parameter, 1 / len(ends)) for n in ends]
         if not parts:
             return None
+        rows = same = np.arange(len(columns))
+        if parts == [named] and (name := _text_column(columns)):  # equal cells are read once
+            same = pd.factorize(columns.text(name))[0]
+            rows = np.unique(same, return_index=True)[1]
         size, blocks = max(BLOCK_CELLS // len(self._emitters), 1), []
-        for start in range(0, len(columns), size):
-            scores = np.array([part(slice(start, start + size)) for part in parts])
+        for start in range(0, len(rows), size):
+            scores = np.array([part(rows[start : start + size]) for part in parts])
             silent = np.isnan(scores[..., :1]).all(axis=0)
             blocks.append(_pairs(np.where(silent, np.nan, relative(np.nansum(scores, axis=0)))))
-        result = np.full((len(columns), max(block.shape[1] for block in blocks), 2), np.nan)
+        result = np.full((len(rows), max(block.shape[1] for block in blocks), 2), np.nan)
         for at, block in enumerate(blocks):
             result[at * size : (at + 1) * size, : block.shape[1]] = block
-        return result
+        return result[same]
 
     def position(self, name: str) -> int | None:
         """Where an emitter stands among the library's, however a table spells it."""
@@ -88,12 +92,12 @@ class EmitterReader:
         if headings:
             table = _likelihood_table(columns, headings, names)
             return lambda rows: np.log(table[rows] + 1e-300)
-        if not (name := columns.first("likelihoods", "emitter")):
+        if not (name := _text_column(columns)):
             return None
         text = columns.text(name)
         read = self._stated if name == "emitter" else self._ratios
 
-        def scores(rows: slice) -> FloatArray:
+        def scores(rows: IntArray) -> FloatArray:
             codes, cells = pd.factorize(text[rows])
             found = np.full((len(cells), len(self._emitters)), np.nan)
             for at, cell in enumerate(cells):
@@ -168,6 +172,11 @@ def named_emitters(columns: Columns) -> dict[str, Array]:
     return {"emitter_name": names, "emitter_probability": probability, "emitter_formerly": formerly}
 
 
+def _text_column(columns: Columns) -> str | None:
+    """The column whose cells tell the emitter, unless each emitter has a column of its own."""
+    return None if _likelihood_headings(columns, [])[0] else columns.first("likelihoods", "emitter")
+
+
 def _is_identification(columns: Columns) -> bool:
     """Whether a table holds rows such as `identify` and `discover` write."""
     return bool(columns.first("pulses", "likelihoods") or _likelihood_headings(columns, [])[0])
@@ -222,7 +231,7 @@ def _signal_scores(
     values, stated = columns.numbers(name), columns.sensor.noise
     noise = stated.get(name, stated.get(parameter, model.usual_spread))
 
-    def scores(rows: slice) -> FloatArray:
+    def scores(rows: IntArray) -> FloatArray:
         blocks = np.array_split(values[rows], 1 + len(values[rows]) // 4096)
         parts = [model.class_log_likelihood(model.log_likelihood(b, noise)) for b in blocks]
         return weight * np.concatenate(parts)

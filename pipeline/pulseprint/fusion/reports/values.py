@@ -58,7 +58,9 @@ class Values:
     def text(self, heading: str) -> Array:
         """A column as text, with "" for a gap."""
         self._used.add(heading)
-        return np.array([_cell(value).strip() for value in self._columns[heading]], dtype=object)
+        given = self._columns[heading]
+        values = given.tolist() if isinstance(given, pd.Series) else given
+        return np.array([(x if type(x) is str else _cell(x)).strip() for x in values], dtype=object)
 
     def is_dated(self, heading: str) -> bool:
         """Whether a column of times holds calendar dates."""
