@@ -60,6 +60,11 @@ class Carrier:
         """The candidates that are tracks, by number."""
         return {key: each for key, each in self.candidates.items() if key > 0}
 
+    def denies(self, track: int) -> bool:
+        """Whether the emitter has been found to be elsewhere than on a track."""
+        own = self.candidates[track].chance[0] if track in self.candidates else 0.0
+        return own < MISNAMED and max(each.chance.sum() for each in self.candidates.values()) > 0.5
+
     def doubt(self, track: int, share: float) -> None:
         """Start afresh on a share of a track's chance, as when it ends or may have been swapped."""
         if candidate := self.candidates.get(track):

@@ -3,7 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc
@@ -17,10 +19,24 @@ LYING = 0.05  # the share of claims that are false, where it is worth watching f
 LOOKALIKE = 0.01  # the share of ships with a radar that steadily passes for a known one
 REFITTED = 0.05  # the chance that a known ship is heard often, and none of its known radars is
 LEAST_CAPTURES = 3  # of an emitter on a track, to teach a link or to speak against a claim
-LINK_AT, UNLINK_AT = 0.95, 0.05
+LINK_AT = 0.95
+NEGLIGIBLE = 1e-3
 MEMORY_S = 6 * 3600.0  # of an emitter that has fallen silent
 
 _ID = re.compile(r"\d{7,9}|[0-9a-f]{6}")  # an MMSI or an ICAO address
+
+Pair = tuple[int, str]  # a track and a ship
+
+
+class Sight(NamedTuple):
+    """An emitter that may be on a track."""
+
+    track: int
+    emitter: str
+    chance: float
+    nowhere: float  # the chance that it is on no track, or that several ships answer to its name
+    captures: float
+    fluke: float  # the chance of so many of the track's captures, by misnaming alone
 
 
 @dataclass(frozen=True)
@@ -84,58 +100,41 @@ class Ownership:
         """Drop what some tracks have taught."""
         self._lessons = {e: each for e, each in self._lessons.items() if each.track not in tracks}
 
-    def carried(self, time: float) -> dict[int, dict[str, tuple[float, float, float]]]:
-        """For each track and emitter: the chance that it is there, its captures, and their doubt.
-
-        That doubt is the chance of so many by misnaming alone, among all of the track's captures.
-        """
-        for emitter in [e for e, each in self._carriers.items() if time - each.time > MEMORY_S]:
-            del self._carriers[emitter]
-        found: dict[int, dict[str, tuple[float, float]]] = defaultdict(dict)
-        for emitter, carrier in self._carriers.items():
-            for track, each in carrier.tracks().items():
-                if each.chance[0] > UNLINK_AT and each.captures > 0:
-                    found[track][emitter] = float(each.chance[0]), each.captures
-        result = {}
-        for track, own in found.items():
-            total = sum(chance * count for chance, count in own.values())
-            result[track] = {
-                emitter: (chance, n, float(betainc(n, max(total - n, 0) + 1, MISNAMED)))
-                for emitter, (chance, n) in own.items()
-            }
-        return result
-
     def assess(self, time: float, claims: dict[int, str], sending: set[int]) -> dict[int, Finding]:
         """What their radars say of the tracks in `claims`, which maps each to its claim or "".
 
         The tracks that are `sending` their claims teach links, unless their radars deny them.
         """
-        carried = {track: own for track, own in self.carried(time).items() if track in claims}
-        odds: dict[tuple[int, str], float] = defaultdict(float)
-        heard: dict[tuple[int, str], list[str]] = defaultdict(list)
-        for track, own in carried.items():
-            for emitter, (chance, count, doubt) in own.items():
-                ship, sure = self._owner(emitter, claims[track], track if track in sending else 0)
-                if ship and (count >= LEAST_CAPTURES or ship == claims[track]):
-                    anywhere = sum(c.chance[0] for c in self._carriers[emitter].tracks().values())
-                    ratio = chance / (1 - anywhere + LOOKALIKE + 1 - sure + doubt)
-                    odds[track, ship] += ratio / (LYING if ship == claims[track] else 1)
-                    heard[track, ship] += [emitter] if ratio > 1 else []
+        for emitter in [e for e, each in self._carriers.items() if time - each.time > MEMORY_S]:
+            del self._carriers[emitter]
+        sights, totals = self._sights(claims)
+        odds: dict[Pair, float] = defaultdict(float)
+        heard: dict[Pair, list[str]] = defaultdict(list)
+        for each in sights:
+            claim, pupil = claims[each.track], each.track * (each.track in sending)
+            ship, sure = self._owner(each.emitter, claim, pupil)
+            if ship:
+                ratio = each.chance / (each.nowhere + each.fluke + LOOKALIKE + 1 - sure)
+                odds[each.track, ship] += ratio / (LYING if ship == claim else 1)
+                if ratio > 1 and (each.captures >= LEAST_CAPTURES or ship == claim):
+                    heard[each.track, ship].append(each.emitter)
         for track, claim in claims.items():
-            if claim and odds:
-                captures = sum(chance * n for chance, n, _ in carried.get(track, {}).values())
-                unheard = REFITTED + (1 - REFITTED) * 0.5**captures if claim in self._known else 1
-                odds[track, claim] += unheard / LYING
+            if claim and heard:
+                unheard = REFITTED + (1 - REFITTED) * 0.5 ** totals[track]
+                odds[track, claim] += (unheard if claim in self._known else 1) / LYING
         findings = _findings(odds, heard, claims)
-        for track in sending & carried.keys():
-            denied = findings[track].against_claim if track in findings else 0.0
-            self._learn(track, claims[track], carried[track], denied)
+        for each in sights:
+            if each.track in sending:
+                denied = findings[each.track].against_claim if each.track in findings else 0.0
+                self._learn(each, claims[each.track], denied)
         for emitter, lesson in list(self._lessons.items()):
             teaching = lesson.track in sending and claims[lesson.track] == lesson.ship
-            if teaching and emitter not in carried.get(lesson.track, {}):
-                carrier = self._carriers.get(emitter)
-                if carrier and max(c.chance.sum() for c in carrier.candidates.values()) > 0.5:
-                    del self._lessons[emitter]  # it has since been found elsewhere
+            if (
+                teaching
+                and emitter in self._carriers
+                and self._carriers[emitter].denies(lesson.track)
+            ):
+                del self._lessons[emitter]
         return findings
 
     def save(self, but: set[int]) -> None:
@@ -165,21 +164,34 @@ class Ownership:
         # A platform's name contradicts no id, unless it is one, or ids are such names.
         return (ship, sure) if _ID.fullmatch(ship) or claim in self._listed else ("", 0.0)
 
-    def _learn(
-        self, track: int, claim: str, own: dict[str, tuple[float, float, float]], denied: float
-    ) -> None:
-        for emitter, (chance, count, doubt) in own.items():
-            probability = chance * (1 - doubt) * (1 - denied)
-            owner, _ = self._owner(emitter, claim, track)
-            if probability >= LINK_AT and count >= LEAST_CAPTURES and owner in ("", claim):
-                seen = self._carriers[emitter].candidates[track]
-                first, last = round(seen.first), round(seen.last)
-                link = Link(probability=round(min(probability, 0.999), 3), first=first, last=last)
-                if (earlier := self._lessons.get(emitter)) and earlier.ship == claim:
-                    link = link.joined(earlier.link)
-                elif earlier:
-                    continue
-                self._lessons[emitter] = Lesson(earlier.track if earlier else track, claim, link)
+    def _sights(self, tracks: Container[int]) -> tuple[list[Sight], dict[int, float]]:
+        """Each emitter that may be on each of `tracks`, and the captures that each has in all."""
+        found, totals = [], defaultdict[int, float](float)
+        for emitter, carrier in self._carriers.items():
+            candidates = carrier.tracks()
+            nowhere = 1 - sum(each.chance[0] for each in candidates.values())
+            for track, each in candidates.items():
+                if track in tracks and each.chance[0] > NEGLIGIBLE and each.captures > 0:
+                    found.append((track, emitter, each.chance[0], nowhere, each.captures))
+                    totals[track] += each.chance[0] * each.captures
+        counts, all_counts = np.reshape([(f[-1], totals[f[0]]) for f in found], (-1, 2)).T
+        flukes = betainc(counts, np.maximum(all_counts - counts, 0) + 1, MISNAMED)  # binomial tails
+        return [Sight(*each, fluke) for each, fluke in zip(found, flukes, strict=True)], totals
+
+    def _learn(self, sight: Sight, claim: str, denied: float) -> None:
+        probability = sight.chance * (1 - sight.fluke) * (1 - denied)
+        if probability < LINK_AT or sight.captures < LEAST_CAPTURES:
+            return
+        lesson = self._lessons.get(sight.emitter)
+        if self._owner(sight.emitter, claim, 0)[0] in ("", claim):
+            seen = self._carriers[sight.emitter].candidates[sight.track]
+            surest = round(min(probability, 0.999), 3)
+            link = Link(probability=surest, first=round(seen.first), last=round(seen.last))
+            self._lessons[sight.emitter] = (
+                replace(lesson, link=link.joined(lesson.link))
+                if lesson
+                else Lesson(sight.track, claim, link)
+            )
 
 
 def _by_emitter(ships: Ships) -> dict[str, tuple[str, float]]:
@@ -192,20 +204,17 @@ def _by_emitter(ships: Ships) -> dict[str, tuple[str, float]]:
 
 
 def _findings(
-    odds: dict[tuple[int, str], float],
-    heard: dict[tuple[int, str], list[str]],
-    claims: dict[int, str],
+    odds: dict[Pair, float], heard: dict[Pair, list[str]], claims: dict[int, str]
 ) -> dict[int, Finding]:
     """Each track's likeliest ship among those it was `heard` to be. No ship is two tracks."""
-    if not odds:
+    if not heard:
         return {}
     tracks, ships = (np.unique(each, return_inverse=True)[1] for each in zip(*odds, strict=True))
     chances = dict(zip(odds, marginals(tracks, ships, np.array([*odds.values()])), strict=True))
     against: dict[int, float] = defaultdict(float)
-    for (track, ship), chance in chances.items():
-        against[track] += chance * (claims[track] not in ("", ship))
+    for track, ship in heard:
+        against[track] += chances[track, ship] * (claims[track] not in ("", ship))
     return {
         track: Finding(ship, chances[track, ship], sorted(heard[track, ship]), against[track])
         for track, ship in sorted(heard, key=lambda pair: chances[pair])
-        if heard[track, ship]
     }
