@@ -118,6 +118,29 @@ def test_a_target_may_fit_no_class(harbour):
     assert declared.filter(regex="^p_").sum(axis=1).tolist() == pytest.approx([1, 1, 1])
 
 
+def test_a_track_of_no_class_has_the_probability_of_that(harbour):
+    row = harbour((0, -5000, 120, 0)).declared().iloc[0]
+    assert (row["class"], row["probability"]) == ("unknown", row["unknown_probability"])
+
+
+def test_a_sensor_that_dissents_has_a_negative_share(harbour):
+    scene = harbour(EAST, classes=TWINS).say("length", 25)
+    scene.sensors["lookout"] = scene.sensors["esm"] | {"reliability": 0.7}
+    said = scene.heard.drop(columns="length").assign(**{"class": "launch"})
+    row = scene.declared({"lookout": said}).iloc[0]
+    assert row["class"] == "tug"
+    assert row["share_lookout"] < 0 < row["share_esm"]
+    assert row.filter(like="share_").abs().sum() == pytest.approx(1)
+
+
+def test_tracks_and_declarations_agree_under_another_rule(harbour):
+    scene = harbour(EAST, classes=TWINS).say("class", "tug: 0.6; launch: 0.3; any: 0.1")
+    scene.sensors["twin"] = scene.sensors["esm"]
+    results = scene.fuse({"twin": scene.heard.assign(**{"class": "launch"})}, rule="yager")
+    last = results.tracks["p_tug"].iloc[-1]
+    assert last == pytest.approx(results.declarations["p_tug"].item(), abs=1e-3)
+
+
 def test_two_targets_on_one_bearing_are_not_guessed_at(harbour):
     ships = (4000, -800, 10, 0), (8000, -800, 10, 0)
     for seed in range(3):

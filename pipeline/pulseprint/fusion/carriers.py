@@ -108,14 +108,11 @@ class Carrier:
         for track in entering:
             self.candidates[track] = Candidate(each)
         self._elsewhere = np.maximum(self._elsewhere - len(entering) * each, 0)
-        new = [track for track in entering if born[track] > self.time > -math.inf]
-        if new:
-            freed = sum(self.candidates[key].chance for key in DRIFTS) / 2
-            for key in DRIFTS:
-                self.candidates[key].chance = self.candidates[key].chance / 2
-            share = freed / sum(time > self.time for time in born.values())
+        if new := [track for track in entering if born[track] > self.time > -math.inf]:
+            # Its ship was there before its track, so it fits the past as a source with none does.
+            past = sum(self.candidates[key].chance * self._fit(key, capture)[0] for key in DRIFTS)
             for track in new:
-                self.candidates[track].chance = each + share
+                self.candidates[track].chance = each + past / UNIFORM / (UNTRACKED * len(born))
 
     def _fit(self, key: int, capture: Capture) -> tuple[float, tuple[float, float]]:
         """The density of a capture from a candidate, and that one's offset if it is its own."""

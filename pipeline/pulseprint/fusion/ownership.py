@@ -115,7 +115,8 @@ class Ownership:
             ship, sure = self._owner(each.emitter, claim, pupil)
             if ship:
                 ratio = each.chance / (each.nowhere + each.fluke + LOOKALIKE + 1 - sure)
-                odds[each.track, ship] += ratio / (LYING if ship == claim else 1)
+                # A liar would have had to pick this very ship among all.
+                odds[each.track, ship] += ratio * (len(claims) / LYING if ship == claim else 1)
                 if ratio > 1 and (each.captures >= LEAST_CAPTURES or ship == claim):
                     heard[each.track, ship].append(each.emitter)
         for track, claim in claims.items():

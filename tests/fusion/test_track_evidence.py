@@ -1,0 +1,40 @@
+"""The sparse identity matrix, against Bayes' rule written out in full."""
+
+import numpy as np
+import pytest
+
+from pulseprint.fusion.centre import FusionCentre
+from pulseprint.fusion.features import BLUNDER, Features
+from pulseprint.fusion.hypotheses import MISTAKEN, UNEXPECTED, Hypotheses
+from pulseprint.fusion.track_evidence import TrackEvidence
+
+
+def heard_on_tracks(count, emitters):
+    """One clear capture on each track, in a class of `count` platforms with an emitter each."""
+    classes = {"ship": {"platforms": {f"p{n}": [f"e{n}"] for n in range(count)}}}
+    centre = FusionCentre({"classes": classes, "sensors": {"esm": {}}})
+    sensor, rows = centre.scenario.sensors["esm"], np.arange(len(emitters))
+    evidence = TrackEvidence(Hypotheses(centre.scenario.classes, 0.01), [sensor])
+    evidence.realign(rows[:0], len(rows), 0.0)
+    evidence.shown = rows >= 0
+    reports = centre.reader.read_values("esm", {"time": rows, "emitter": emitters}, 1, sensor)
+    Features(evidence, 0, reports).give(rows, rows, np.ones(len(rows)))
+    return evidence.posterior()
+
+
+def test_pooled_platforms_give_the_full_posterior():
+    stranger = MISTAKEN / 5  # four emitters, and an unknown one
+    own = 1 - UNEXPECTED + UNEXPECTED * stranger
+    likelihood = np.array([stranger, stranger, own, *[UNEXPECTED * stranger] * 3]) / own + BLUNDER
+    full = likelihood * [0.495, 0.01, *[0.495 / 4] * 4]
+    full /= full.sum()
+    posterior = heard_on_tracks(4, ["e0"])
+    assert posterior.named.values == pytest.approx(full[2:3], rel=1e-3)
+    assert posterior.hypotheses[0] == pytest.approx([*full[:2], full[2:].sum()], rel=1e-3)
+    assert posterior.unnamed[0, 2] == pytest.approx(full[3], rel=1e-3)
+
+
+def test_a_track_holds_only_the_platforms_that_it_has_heard():
+    posterior = heard_on_tracks(2000, [f"e{n}" for n in range(500)])
+    assert posterior.named.columns.tolist() == list(range(500))
+    assert posterior.hypotheses.shape == (500, 3)
