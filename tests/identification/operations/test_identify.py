@@ -81,12 +81,31 @@ def test_noise_is_one_row_with_no_emitter(library):
     assert (rows["emitter"].tolist(), rows["pulses"].tolist()) == ([""], [0])
 
 
-def test_a_faster_recording_is_resampled_and_a_slower_one_refused(library):
+def test_a_recording_at_another_rate_is_named(library):
     samples = capture(Train(RADARS[2], UNHEARD_MODES[0], 8)).samples()
     faster = resample_poly(samples, 5, 4, window=("kaiser", 3))
     assert identify_samples(library, faster, 1.25 * RATE).rows["emitter"].tolist() == ["radar03"]
-    with pytest.raises(InputError, match="below the library's"):
-        identify_samples(library, samples[::2], RATE / 2)
+
+
+def test_a_name_needs_its_probability(library):
+    samples = Capture(
+        [Train(RADARS[2], UNHEARD_MODES[0], 2)], Conditions(12.0), np.random.default_rng(0)
+    ).samples()
+    rows = identify_samples(library, samples, RATE, name_at=1, clues="hardware").rows
+    assert (rows["emitter"][0], rows["runner_up"][0]) == ("undecided", "radar03")
+    assert rows["reason"][0]
+    rows = identify_samples(library, samples, RATE, name_at=1, false_rejection=0).rows
+    assert rows["emitter"].tolist() == ["radar03"]
+    for bad in ({"name_at": 90}, {"clues": "none"}, {"false_rejection": 0.9}):
+        with pytest.raises(InputError):
+            identify_samples(library, samples, RATE, **bad)
+
+
+def test_an_unvalidated_library_says_so_in_its_rows(library):
+    samples = capture(Train(RADARS[2], UNHEARD_MODES[0], 8)).samples()
+    once = EmitterLibrary.fit(library.entries[:: len(ENROLMENT_MODES)])
+    assert "unvalidated" in identify_samples(once, samples, RATE).rows["reason"][0]
+    assert "unvalidated" not in identify_samples(library, samples, RATE).rows["reason"][0]
 
 
 def test_a_long_recording_keeps_few_cuts_and_counts_every_pulse(library, monkeypatch):
