@@ -62,7 +62,8 @@ def test_few_cuts_are_kept_from_all_the_time_and_from_a_rare_radar(samples, monk
 def test_a_masked_band_does_not_look_empty():
     quiet, carrier = noise(200_000), 10 * np.exp(0.4j * np.pi * np.arange(200_000))
     rows = [
-        tabulate(ENTRY, dwell(Recording.from_samples(x, RATE))).rows for x in (quiet, quiet + carrier)
+        tabulate(ENTRY, dwell(Recording.from_samples(x, RATE))).rows
+        for x in (quiet, quiet + carrier)
     ]
     assert [(each["pulses"][0], each["kind"][0]) for each in rows] == [(0, ""), (0, "continuous")]
     assert "masks 0." in rows[1]["reason"][0]

@@ -17,7 +17,7 @@ from pulseprint.files.arrays import BoolArray, ComplexArray, IntArray
 from pulseprint.files.errors import InputError
 from pulseprint.pulses.batch import Pulses
 from pulseprint.pulses.descriptors import Continuous, Descriptors
-from pulseprint.pulses.extraction import Extract, scan
+from pulseprint.pulses.extraction import Extract, Extractor, scan
 from pulseprint.pulses.jobs import Advance, for_each, one_thread
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.pipe import is_pipe, open_pipe
@@ -99,7 +99,11 @@ def dwells(recording: Recording, search: Search) -> Iterator[Dwell]:
     """The dwells of a recording. Its channels are pooled, unless `every_s` divides them."""
     apart = [(channel,) for channel in recording.channels]
     for channels in apart if search.every_s else [recording.channels]:
-        parts = scan(replace(recording, channels=channels), annotations=search.annotations)
+        parts = scan(
+            replace(recording, channels=channels),
+            annotations=search.annotations,
+            band_hz=search.band_hz,
+        )
         clock = _Clock(recording.sample_rate_hz, recording.captures, channels, recording.dated)
         yield from _gather(parts, clock, search.every_s)
 
@@ -112,8 +116,6 @@ def stream_dwells(
     `entry` gives their rate and tuning, and their start if the computer's clock is not to.
     `step` is as in `Recording`.
     """
-    from pulseprint.pulses.extraction import Extractor
-
     if entry.sample_rate_hz is None or not 0 < entry.sample_rate_hz < math.inf:
         raise InputError(entry.name, "a stream has no sample rate of its own: give --sample-rate")
     if search.annotations:
@@ -182,8 +184,8 @@ def _gather(parts: Iterable[Extract], clock: _Clock, every_s: float | None) -> I
     for part in parts:
         searched += part.span
         cuts, described = part.pulses, part.descriptors
-        if len(more := getattr(part, "continuous", ())):
-            signals = Continuous.concatenate([signals, more]).merged()
+        if len(part.continuous):
+            signals = Continuous.concatenate([signals, part.continuous]).merged()
         while searched >= (stop := first + length):
             own = described.start < stop
             reservoir.add(cuts.take(own), described.take(own))

@@ -168,8 +168,7 @@ def _nearest(
     name = max(
         library.names.tolist(), key=lambda n: tables.rows[f"likelihood_{n}"][row], default=""
     )
-    stored = [getattr(e, "samples", ()) for e in library.entries if e.emitter == name]
-    stored = [cuts for cuts in stored if len(cuts)]
+    stored = [e.samples for e in library.entries if e.emitter == name and len(e.samples)]
     if not stored:
         return None
     return name, min(stored, key=lambda cuts: abs(np.log(_width_s(cuts) / width_s)))

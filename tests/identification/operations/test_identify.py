@@ -88,9 +88,7 @@ def test_a_recording_at_another_rate_is_named(library):
 
 
 def test_a_name_needs_its_probability(library):
-    samples = Capture(
-        [Train(RADARS[2], UNHEARD_MODES[0], 2)], Conditions(12.0), np.random.default_rng(0)
-    ).samples()
+    samples = capture(Train(RADARS[2], UNHEARD_MODES[0], 3)).samples()
     rows = identify_samples(library, samples, RATE, name_at=1, clues="hardware").rows
     assert (rows["emitter"][0], rows["runner_up"][0]) == ("undecided", "radar03")
     assert rows["reason"][0]
