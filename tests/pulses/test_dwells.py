@@ -49,11 +49,11 @@ def test_bad_streams_are_refused():
 
 
 def test_few_cuts_are_kept_from_all_the_time_and_from_a_rare_radar(samples, monkeypatch):
-    monkeypatch.setattr(reservoir, "KEPT_PULSES", 24)
-    rare = train(LENGTH, 1000 + 300_000 * np.arange(6), chirp(400, -0.3), 25)
+    monkeypatch.setattr(reservoir, "KEPT_PULSES", 32)
+    rare = train(LENGTH, 1000 + 300_371 * np.arange(6), chirp(400, -0.3), 25)
     heard = dwell(Recording.from_samples(samples + rare, RATE))
     assert len(heard.pulses) == len(STARTS) + 6
-    assert np.bincount(heard.trains.source[heard.kept]).tolist() == [18, 6]
+    assert np.bincount(heard.trains.source[heard.kept]).tolist() == [26, 6]
     cuts, pulses = heard.clean(heard.trains.source == 0)
     assert np.diff(np.sort(pulses.start)).max() < LENGTH / 6
     assert np.all(cuts.lengths < 400)

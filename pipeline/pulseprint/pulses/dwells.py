@@ -105,7 +105,7 @@ def dwells(recording: Recording, search: Search) -> Iterator[Dwell]:
             band_hz=search.band_hz,
         )
         clock = _Clock(recording.sample_rate_hz, recording.captures, channels, recording.dated)
-        yield from _gather(parts, clock, search.every_s)
+        yield from _gather(parts, clock, search)
 
 
 def stream_dwells(
@@ -139,7 +139,7 @@ def stream_dwells(
         yield from extractor.finish()
 
     clock = _Clock(rate_hz, (capture,), (0,), dated)
-    yield from _gather(parts(), clock, search.every_s or STREAM_DWELL_S)
+    yield from _gather(parts(), clock, replace(search, every_s=search.every_s or STREAM_DWELL_S))
 
 
 @dataclass(frozen=True)
@@ -173,8 +173,9 @@ def _on_dwells(
     return [work(entry, each) for each in dwells(recording, search)]
 
 
-def _gather(parts: Iterable[Extract], clock: _Clock, every_s: float | None) -> Iterator[Dwell]:
+def _gather(parts: Iterable[Extract], clock: _Clock, search: Search) -> Iterator[Dwell]:
     """Deal the detector's parts into dwells. A pulse belongs to the dwell in which it starts."""
+    every_s = search.every_s
     length = round(every_s * clock.rate_hz) if every_s else math.inf
     if length < LEAST_DWELL:
         raise InputError("--every", f"{every_s:g} s is under {LEAST_DWELL} samples")
@@ -182,8 +183,11 @@ def _gather(parts: Iterable[Extract], clock: _Clock, every_s: float | None) -> I
     pulses: list[Descriptors] = []
     reservoir, signals = Reservoir(), Continuous.empty()
     for part in parts:
-        searched += part.span
         cuts, described = part.pulses, part.descriptors
+        # Annotations, and a band that some captures lack, skip samples.
+        searched = max(
+            searched + part.span * (not search.annotations), int(described.start.max(initial=0))
+        )
         if len(part.continuous):
             signals = Continuous.concatenate([signals, part.continuous]).merged()
         while searched >= (stop := first + length):
@@ -197,9 +201,9 @@ def _gather(parts: Iterable[Extract], clock: _Clock, every_s: float | None) -> I
         if len(described) or not pulses:
             reservoir.add(cuts, described)
             pulses.append(described)
-    if searched > first or any(map(len, pulses)) or not every_s:
-        stop = searched if every_s else clock.captures[-1].stop
-        yield _sorted(pulses, reservoir, signals, range(first, stop), clock)
+    last = clock.captures[-1].stop or searched  # a stream's is known only now
+    if last > first or any(map(len, pulses)):
+        yield _sorted(pulses, reservoir, signals, range(first, last), clock)
 
 
 def _sorted(
