@@ -6,6 +6,7 @@ import pytest
 from pulseprint.fusion.centre import FusionCentre
 from pulseprint.fusion.features import BLUNDER, Features
 from pulseprint.fusion.hypotheses import MISTAKEN, UNEXPECTED, Hypotheses
+from pulseprint.fusion.sparse import Sparse
 from pulseprint.fusion.track_evidence import TrackEvidence
 
 
@@ -32,6 +33,16 @@ def test_pooled_platforms_give_the_full_posterior():
     assert posterior.named.values == pytest.approx(full[2:3], rel=1e-3)
     assert posterior.hypotheses[0] == pytest.approx([*full[:2], full[2:].sum()], rel=1e-3)
     assert posterior.unnamed[0, 2] == pytest.approx(full[3], rel=1e-3)
+
+
+def test_the_largest_of_each_row():
+    matrix = Sparse().plus(np.array([1, 0, 1, 1, 1]), np.array([7, 3, 2, 5, 2]), np.arange(5.0))
+    kept = matrix.largest(2)
+    assert [*zip(kept.rows, kept.columns, kept.values, strict=True)] == [
+        (0, 3, 1),
+        (1, 2, 6),
+        (1, 5, 3),
+    ]
 
 
 def test_a_track_holds_only_the_platforms_that_it_has_heard():

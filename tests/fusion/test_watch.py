@@ -120,6 +120,13 @@ def test_a_false_identity_is_contradicted_and_teaches_nothing(known, claim):
     assert day.carried() == {ship: [f"E{n}"] for n, ship in enumerate(IDS)}
 
 
+def test_a_ship_that_changes_its_id_is_contradicted_by_what_it_taught(path):
+    day = Day(path, duration_s=1200)
+    day.ais.loc[(day.ais["target"] == 0) & (day.ais["time"] > 400), "mmsi"] = "123456789"
+    assert day.run().alerts == {(0, "contradicted")}
+    assert day.carried() == {ship: [f"E{n}"] for n, ship in enumerate(IDS)}
+
+
 def test_an_id_in_two_places_contradicts_whichever_its_radars_do_not_vouch_for(path):
     day = Day(path, [IDS[1], *IDS[1:]]).run()
     assert day.alerts == {(0, "contradicted"), (1, "contradicted")}

@@ -10,6 +10,7 @@ from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.sparse import Sparse
 
 NEGLIGIBLE = 1e-3  # nats, for one platform over its pool
+MOST_PLATFORMS = 128  # that a track keeps in mind, where thousands crowd the bearings
 REMEMBERED_STEPS = 500
 FEW_STEPS = 5
 
@@ -65,6 +66,8 @@ class Channel:
         if len(self.platforms):
             values = self.platforms.values * factor[self.platforms.rows]
             self.platforms = self.platforms.holding(values).where(values > NEGLIGIBLE)
+        if len(self.platforms) > 2 * MOST_PLATFORMS * len(factor):
+            self.platforms = self.platforms.largest(MOST_PLATFORMS)
 
     def _redundancy(self) -> FloatArray:
         worth = (self.square + 1e-12) / (self.weight + 1e-12)

@@ -19,7 +19,7 @@ LYING = 0.05  # the share of claims that are false, where it is worth watching f
 LOOKALIKE = 0.01  # the share of ships with a radar that steadily passes for a known one
 REFITTED = 0.05  # the chance that a known ship is heard often, and none of its known radars is
 LEAST_CAPTURES = 3  # of an emitter on a track, to teach a link or to speak against a claim
-LINK_AT = 0.95
+LINK_AT, SUREST = 0.95, 0.999  # a link below the surest is given up if its emitter proves elsewhere
 NEGLIGIBLE = 1e-3
 MEMORY_S = 6 * 3600.0  # of an emitter that has fallen silent
 
@@ -43,7 +43,7 @@ class Sight(NamedTuple):
 class Lesson:
     """A link that one track has taught, and may yet lose."""
 
-    track: int
+    track: int  # 0 once it can no longer be lost
     ship: str
     link: Link
 
@@ -107,11 +107,14 @@ class Ownership:
         """
         for emitter in [e for e, each in self._carriers.items() if time - each.time > MEMORY_S]:
             del self._carriers[emitter]
+        for emitter, lesson in self._lessons.items():
+            if claims.get(lesson.track, lesson.ship) != lesson.ship:  # it has changed its claim
+                self._lessons[emitter] = replace(lesson, track=0)
         sights, totals = self._sights(claims)
         odds: dict[Pair, float] = defaultdict(float)
         heard: dict[Pair, list[str]] = defaultdict(list)
         for each in sights:
-            claim, pupil = claims[each.track], each.track * (each.track in sending)
+            claim, pupil = claims[each.track], each.track if each.track in sending else None
             ship, sure = self._owner(each.emitter, claim, pupil)
             if ship:
                 ratio = each.chance / (each.nowhere + each.fluke + LOOKALIKE + 1 - sure)
@@ -129,7 +132,7 @@ class Ownership:
                 denied = findings[each.track].against_claim if each.track in findings else 0.0
                 self._learn(each, claims[each.track], denied)
         for emitter, lesson in list(self._lessons.items()):
-            teaching = lesson.track in sending and claims[lesson.track] == lesson.ship
+            teaching = lesson.track in sending and lesson.link.probability < SUREST
             if (
                 teaching
                 and emitter in self._carriers
@@ -155,7 +158,7 @@ class Ownership:
         self._owners, self._platforms = _by_emitter(self._ships), _by_emitter(listed)
         self._known = {ship for ship, own in (self._ships | listed).items() if own}
 
-    def _owner(self, emitter: str, claim: str, but: int) -> tuple[str, float]:
+    def _owner(self, emitter: str, claim: str, but: int | None) -> tuple[str, float]:
         """The ship that carries an emitter, or "", by all but the lessons of the track `but`."""
         if emitter in self._owners:
             return self._owners[emitter]
@@ -184,9 +187,9 @@ class Ownership:
         if probability < LINK_AT or sight.captures < LEAST_CAPTURES:
             return
         lesson = self._lessons.get(sight.emitter)
-        if self._owner(sight.emitter, claim, 0)[0] in ("", claim):
+        if self._owner(sight.emitter, claim, None)[0] in ("", claim):
             seen = self._carriers[sight.emitter].candidates[sight.track]
-            surest = round(min(probability, 0.999), 3)
+            surest = round(min(probability, SUREST), 3)
             link = Link(probability=surest, first=round(seen.first), last=round(seen.last))
             self._lessons[sight.emitter] = (
                 replace(lesson, link=link.joined(lesson.link))

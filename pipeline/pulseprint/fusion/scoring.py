@@ -19,7 +19,7 @@ from pulseprint.fusion.reports.columns import Columns
 from pulseprint.fusion.reports.geometry import read_positions
 from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.reports.values import Values
-from pulseprint.fusion.scenario import Scenario, Sensor
+from pulseprint.fusion.scenario import CLAIMS, Scenario, Sensor
 
 SAME_TIME_S = 1e-3
 PARTS = ["time", "gospa", "localisation", "missed", "false", "switches", "targets", "tracks"]
@@ -47,17 +47,20 @@ def score(tracks: TableLike, truth: TableLike, cutoff_m: float = 100.0) -> pd.Da
     """
     if not 0 < cutoff_m < 1e9:
         raise InputError("cutoff", "needs a distance in metres that is above 0")
-    mine, theirs = _read(tracks, truth)
+    found, true = _columns(tracks, "tracks"), _columns(truth, "truth")
+    frame = Plane(Scenario(sensors={"": Sensor()})), "x" in found and "x" in true
+    theirs = _paths(true, true.first("id", *CLAIMS) or "id", *frame)
+    mine = _paths(found, "track", *frame)
     times = _times(mine["time"].to_numpy(), theirs["time"].to_numpy())
     if not len(times):
-        raise InputError(_name(truth, "truth"), "shares no time with the tracks")
+        raise InputError(true.table.path, "shares no time with the tracks")
     targets = _interpolated(theirs, times)
     own_times, own_places = mine["time"].to_numpy(), mine[["x", "y"]].to_numpy()
     own_names, followed_by, rows = mine["name"].to_numpy(), dict[int, str](), []
     for time, (names, places) in zip(times, targets, strict=True):
         now = slice(np.searchsorted(own_times, time), np.searchsorted(own_times, time, "right"))
-        paired, found, squares = assign(own_places[now], places, cutoff_m)
-        pairs = dict(zip(names[found].tolist(), own_names[now][paired], strict=True))
+        paired, hit, squares = assign(own_places[now], places, cutoff_m)
+        pairs = dict(zip(names[hit].tolist(), own_names[now][paired], strict=True))
         switches = sum(followed_by.get(target, track) != track for target, track in pairs.items())
         followed_by |= pairs
         count = now.stop - now.start
@@ -82,39 +85,26 @@ def summary(scores: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _name(table: TableLike, otherwise: str) -> str | PathLike[str]:
-    return otherwise if isinstance(table, pd.DataFrame) else table
+def _columns(table: TableLike, what: str) -> Columns:
+    if isinstance(table, pd.DataFrame):
+        return Columns(Values(what, table), Sensor())
+    return Columns(read_table(table, ["time"], ["track", "id", "x", "y", "lat", "lon"]), Sensor())
 
 
-def _read(tracks: TableLike, truth: TableLike) -> list[pd.DataFrame]:
-    """Both tables as `time, name, x, y` in one plane, in time order."""
-    tables = []
-    for given, what, key in ((tracks, "tracks", "track"), (truth, "truth", "id")):
-        if isinstance(given, pd.DataFrame):
-            tables.append(Columns(Values(what, given), Sensor()))
-        else:
-            tables.append(
-                Columns(read_table(given, ["time"], [key, "x", "y", "lat", "lon"]), Sensor())
-            )
-    pair = next((p for p in (("x", "y"), ("lat", "lon")) if all(p[0] in t for t in tables)), None)
-    if pair is None:
-        raise InputError(
-            tables[1].table.path, "and the tracks need x and y, or lat and lon, in both"
-        )
-    plane, frames = Plane(Scenario(sensors={"": Sensor()})), []
-    for columns, keys in zip(tables[::-1], (("id", "mmsi", "icao24"), ("track",)), strict=True):
-        key, heading = columns.first(*keys) or keys[0], columns.heading("time")
-        time, names = columns.table.times(heading), columns.text(key)
-        time *= 1 if columns.table.is_dated(heading) else columns.factor("time")
-        places = read_positions(columns, plane, "", in_metres=pair[0] == "x")
-        assert places is not None
-        given = ~np.isnan(places[:, 0])
-        columns.refuse(given & np.isnan(time), "time", "gives no time, and one is needed")
-        columns.refuse(given & (names == ""), key, "is empty")
-        frame = pd.DataFrame({"time": time, "name": names, "x": places[:, 0], "y": places[:, 1]})
-        frame = frame[given].drop_duplicates(["time", "name"], keep="last")
-        frames.insert(0, frame.sort_values("time", kind="stable"))
-    return frames
+def _paths(columns: Columns, key: str, plane: Plane, in_metres: bool) -> pd.DataFrame:
+    """A table as `time, name, x, y`, in time order."""
+    heading = columns.heading("time")
+    time, names = columns.table.times(heading), columns.text(key)
+    time *= 1 if columns.table.is_dated(heading) else columns.factor("time")
+    places = read_positions(columns, plane, "", in_metres)
+    if places is None:
+        raise InputError(columns.table.path, "needs x and y, or lat and lon, as in the other table")
+    placed = ~np.isnan(places[:, 0])
+    columns.refuse(placed & np.isnan(time), "time", "gives no time, and one is needed")
+    columns.refuse(placed & (names == ""), key, "is empty")
+    frame = pd.DataFrame({"time": time, "name": names, "x": places[:, 0], "y": places[:, 1]})
+    frame = frame[placed].drop_duplicates(["time", "name"], keep="last")
+    return frame.sort_values("time", kind="stable")
 
 
 def _times(tracks: FloatArray, truth: FloatArray) -> FloatArray:

@@ -45,6 +45,13 @@ class Sparse:
         """Only the `kept` entries."""
         return type(self)(self.rows[kept], self.columns[kept], self.values[kept])
 
+    def largest(self, count: int) -> Self:
+        """Only the `count` largest entries of each row."""
+        kept = np.empty(len(self), dtype=bool)
+        rank = np.arange(len(self)) - np.searchsorted(self.rows, self.rows)
+        kept[np.lexsort((-self.values, self.rows))] = rank < count
+        return self.where(kept)
+
     def take(self, rows: IntArray) -> Self:
         """The matrix whose row i is row `rows[i]` of this one."""
         starts, ends = np.searchsorted(self.rows, [rows, rows + 1])

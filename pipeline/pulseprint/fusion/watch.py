@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.errors import InputError, caution
 from pulseprint.fusion.carriers import Capture
 from pulseprint.fusion.library import UNDECIDED, UNKNOWN
 from pulseprint.fusion.ownership import Finding, Ownership
@@ -141,7 +142,10 @@ class Watch:
             self._ownership.save(set())
         elif self._time > self._saved + SAVE_EVERY_S:
             self._saved = self._time
-            self._ownership.save(set(self._live.tolist()))
+            try:
+                self._ownership.save(set(self._live.tolist()))
+            except InputError as error:  # someone may be editing it; the links are kept till later
+                caution(error.source, error.cause)
 
     def _drop_ended(self) -> None:
         live = set(self._live.tolist())

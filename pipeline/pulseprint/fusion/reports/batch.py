@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
+from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.tracking.measurements import Measurements
 
 # What a report says of a quantity: a number and its noise, words, or each emitter's likelihood.
 READING, STATEMENT, EMITTERS = "reading", "statement", "emitters"
@@ -15,42 +16,18 @@ Said = tuple[str, str]  # a quantity and a form
 
 
 @dataclass(frozen=True)
-class Reports:
-    """A row a report, in SI units and radians, in the tracker's plane.
+class Reports(Measurements):
+    """What a sensor measured, in the tracker's plane, with all else that its reports say.
 
-    A number is NaN where the report gives none, and a noise is NaN where none is stated. Heights
-    count from the sensor's `surface_height`.
+    A position never stands beside a range or a bearing. Heights count from `surface_height`.
     """
 
-    time: FloatArray
     row: IntArray  # in the sensor's table
     digest: Array  # equal for reports that say the same
-    sensor_position: FloatArray  # (n, 2)
-    sensor_height: FloatArray
-    position: FloatArray  # (n, 2); never beside a range or a bearing
-    position_noise: FloatArray  # (n, 2)
-    range: FloatArray
-    range_noise: FloatArray
-    slant: BoolArray  # whether the range still includes a difference of height that is not known
-    reduction_noise: FloatArray  # what the error of a known height adds to the range's noise
-    bearing: FloatArray  # clockwise from the plane's y
-    bearing_noise: FloatArray
-    heading: FloatArray  # of the sensor's ship, where bearings were taken from its bow
-    depression: FloatArray
-    altitude: FloatArray  # of the target
-    velocity: FloatArray  # (n, 2)
-    velocity_noise: FloatArray
-    range_rate: FloatArray
-    range_rate_noise: FloatArray
-    reported_id: Array  # the identity that the report claims, or ""
-    emitter_name: Array  # the emitter that it names, or ""
-    emitter: IntArray  # a number that stands for that name, or -1
+    emitter_name: Array  # what `emitter` stands for, or ""
     emitter_probability: FloatArray
     emitter_formerly: Array  # its earlier names, as a JSON list, or ""
     said: dict[Said, Array]  # features; rows are NaN, or None for statements, where it is silent
-
-    def __len__(self) -> int:
-        return len(self.time)
 
     @property
     def plot(self) -> FloatArray:

@@ -13,7 +13,7 @@ from pulseprint.fusion.reports.plane import (
     from_depression,
     from_elevation,
 )
-from pulseprint.fusion.reports.units import SPEED_NAMES
+from pulseprint.fusion.reports.units import SPEED_NAMES, units_of
 from pulseprint.fusion.scenario import BEARINGS, COURSES, FARTHEST_M, SPEEDS, Sensor
 
 # Of what gives a target's height, where the sensor states none. The tracker learns all others.
@@ -31,7 +31,7 @@ SWAPPED = "latitude and longitude may be swapped"
 def read_geometry(columns: Columns, plane: Plane) -> dict[str, Array]:
     """The fields of `Reports` from `sensor_position` to `range_rate_noise`."""
     sensor, count = columns.sensor, len(columns)
-    azimuth, heading = _azimuth(columns)
+    azimuth = _azimuth(columns)
     height = columns.numbers("sensor_height", FARTHEST_M)
     height = np.where(np.isnan(height), sensor.position.height if sensor.position else 0, height)
     height -= sensor.surface_height
@@ -80,7 +80,6 @@ def read_geometry(columns: Columns, plane: Plane) -> dict[str, Array]:
         "position_noise": np.full((count, 2), _position_noise(sensor, plane)),
         "bearing": bearing,
         "bearing_noise": np.full(count, across),
-        "heading": heading,
         **_velocity(columns, plane, position),
         "range_rate": columns.numbers("range_rate", FARTHEST_M),
         "range_rate_noise": np.full(count, _noise(sensor, "range_rate")),
@@ -100,6 +99,8 @@ def read_positions(
     what, source = f"{prefix.replace('_', ' ')}position", columns.table.path
     coded = (degrees[:, 0] == NO_LAT) | (degrees[:, 1] == NO_LON)
     degrees = columns.without(degrees, coded, what, f"91 and 181 are {NOT_AVAILABLE}")
+    if "mmsi" in columns:
+        degrees = columns.without(degrees, ~degrees.any(axis=1), what, "0, 0 stands for no fix")
     columns.refuse(np.abs(degrees[:, 0]) > 90, f"{prefix}lat", f"is beyond ±90; {SWAPPED}")
     columns.refuse(np.abs(degrees[:, 1]) > 360, f"{prefix}lon", "is beyond the limit of ±360")
     metres = plane.to_metres(degrees, source)
@@ -127,28 +128,22 @@ def _position_noise(sensor: Sensor, plane: Plane) -> list[float]:
     return [given[0], given[-1]]
 
 
-def _azimuth(columns: Columns) -> tuple[FloatArray, FloatArray]:
-    """Bearings from true north, and the heading where one was taken from the bow, in radians."""
-    azimuth, heading = columns.numbers("bearing_deg", 720), columns.absent
+def _azimuth(columns: Columns) -> FloatArray:
+    """Bearings from true north, in radians."""
+    azimuth = columns.numbers("bearing_deg", 720)
+    relative = columns.numbers("relative_bearing_deg", 720)
+    unpointed = ~np.isnan(columns.numbers("range")) & np.isnan(azimuth) & np.isnan(relative)
+    columns.refuse(unpointed, columns.first(*BEARINGS) or "bearing_deg", "gives no value")
     if "relative_bearing_deg" in columns:
-        relative = columns.numbers("relative_bearing_deg", 720)
-        heading = columns.numbers("heading_deg", 720)
-        from_bow = np.isnan(azimuth) & ~np.isnan(relative)
-        columns.refuse(
-            from_bow & np.isnan(heading), "heading_deg", "gives no value for the bearing"
+        heading, from_bow = (
+            columns.numbers("heading_deg", 720),
+            np.isnan(azimuth) & ~np.isnan(relative),
         )
+        columns.refuse(from_bow & np.isnan(heading), "heading_deg", "gives no value")
         coded = from_bow & (heading == NO_HEADING)
         heading = columns.without(heading, coded, "bearing", f"a heading of 511 is {NOT_AVAILABLE}")
-        heading = np.where(from_bow, heading, np.nan)
-        given = ~np.isnan(azimuth) | from_bow
         azimuth = np.where(from_bow, heading + relative, azimuth)
-    else:
-        given = ~np.isnan(azimuth)
-    if "range" in columns:
-        unpointed = ~np.isnan(columns.numbers("range")) & ~given
-        name = columns.first(*BEARINGS) or "bearing_deg"
-        columns.refuse(unpointed, name, "gives no value for the range")
-    return np.radians(azimuth), np.radians(heading)
+    return np.radians(azimuth)
 
 
 def _distance(columns: Columns, plane: Plane, height: FloatArray) -> dict[str, Array]:
@@ -184,7 +179,6 @@ def _distance(columns: Columns, plane: Plane, height: FloatArray) -> dict[str, A
         "range_noise": noise,
         "slant": unknown & ~np.isnan(measured),
         "reduction_noise": np.where(unknown, 0, reduction),
-        "depression": depression,
         "altitude": altitude,
     }
 
@@ -196,18 +190,22 @@ def velocity_columns(columns: Columns) -> tuple[str, str] | None:
     return (speed, course) if speed and course else None
 
 
-def read_speed(columns: Columns, name: str) -> FloatArray:
-    """A column of speeds, in the unit of its name."""
-    speed = columns.numbers(name)
-    coded = np.isclose(speed, NO_SPEED_KNOTS) & (name == "sog_knots")
-    return columns.without(speed, coded, "speed", f"102.3 knots is {NOT_AVAILABLE}")
+def read_numbers(columns: Columns, name: str) -> FloatArray:
+    """A column in the unit of its name, without AIS's codes for an unknown speed or length."""
+    values = columns.numbers(name)
+    if name in SPEEDS and np.isclose(columns.factor(name), units_of(name)["kn"]):
+        coded = np.isclose(values, NO_SPEED_KNOTS * columns.factor(name))
+        return columns.without(values, coded, "speed", f"102.3 knots is {NOT_AVAILABLE}")
+    if name == "length" and "mmsi" in columns:
+        return columns.without(values, values == 0, name, f"0 is {NOT_AVAILABLE}")
+    return values
 
 
 def _velocity(columns: Columns, plane: Plane, position: FloatArray) -> dict[str, Array]:
     if not (names := velocity_columns(columns)):
         return {"velocity": np.full_like(position, np.nan), "velocity_noise": columns.absent}
     unit = SPEED_NAMES[heading_key(names[0])]
-    speed = read_speed(columns, names[0]) * unit
+    speed = read_numbers(columns, names[0]) * unit
     columns.refuse(speed < 0, names[0], "is negative")
     course = columns.numbers(names[1], 720)
     if names[1] == "cog_deg" or "mmsi" in columns:

@@ -13,6 +13,7 @@ from pulseprint.files.errors import InputError
 from pulseprint.files.reading import read_bytes
 from pulseprint.files.sheets import MOST_BYTES
 from pulseprint.fusion.register import YEAR_1973_S
+from pulseprint.fusion.reports.geometry import NO_COURSE, NO_LAT, NO_LON
 from pulseprint.fusion.reports.values import Values
 
 HEAD_BYTES = 1 << 16
@@ -46,7 +47,9 @@ class NmeaLog(Values):
                 ships.setdefault(mmsi, {}).update(_static(message))
             if message.msg_type in POSITION_MESSAGES and message.course is not None:
                 self._untimed += not time
-                fix = message.lat, message.lon, message.speed, message.course
+                garbled = abs(message.lat) > 90 or abs(message.lon) > 180
+                place = (NO_LAT, NO_LON) if garbled else (message.lat, message.lon)
+                fix = *place, message.speed, min(message.course, NO_COURSE)
                 rows += [(line, time, mmsi, *fix)] if time else []
         if self._untimed and not rows:
             advice = "log each sentence with a tag block, or with a time before or after it"

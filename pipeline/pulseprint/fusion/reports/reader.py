@@ -18,7 +18,7 @@ from pulseprint.fusion.reports.emitters import (
     EmitterReader,
     named_emitters,
 )
-from pulseprint.fusion.reports.geometry import read_geometry, read_speed, velocity_columns
+from pulseprint.fusion.reports.geometry import read_geometry, read_numbers, velocity_columns
 from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.reports.statements import parse_reading
 from pulseprint.fusion.reports.units import units_of
@@ -117,7 +117,7 @@ class ReportReader:
         measured = isinstance(self._hypotheses.quantities[name].model, Measured)
         noise = columns.sensor.noise.get(name, np.nan if measured else 0.0)  # NaN: to be learnt
         try:
-            values = read_speed(columns, name) if name in SPEEDS else columns.numbers(name)
+            values = read_numbers(columns, name)
         except InputError:
             codes, cells = pd.factorize(columns.text(name))
         else:

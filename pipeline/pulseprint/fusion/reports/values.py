@@ -29,8 +29,11 @@ class Values:
         if not self.headings:
             raise InputError(source, "has no columns")
         given = [values for _, values in columns.items()]
-        self._columns = dict(zip(self.headings, given, strict=True))
         self.rows = np.arange(first_row, first_row + len(given[0]))
+        if isinstance(columns, pd.DataFrame) and pd.isna(given[0]).any():
+            filled = columns.notna().any(axis=1).to_numpy()
+            given, self.rows = [values for _, values in columns[filled].items()], self.rows[filled]
+        self._columns = dict(zip(self.headings, given, strict=True))
         self._used: set[str] = set()
 
     def __len__(self) -> int:
@@ -78,7 +81,9 @@ class Values:
     def _plain(self, heading: str) -> FloatArray | None:
         self._used.add(heading)
         given = self._columns[heading]
-        if isinstance(given, list) and not all(isinstance(x, int | float) for x in given):
+        if isinstance(given, list) and not all(
+            isinstance(x, int | float | np.number) for x in given
+        ):
             return None
         values = np.asarray(given)
         if values.dtype.kind not in "iuf" or np.isinf(values).any():
@@ -88,7 +93,9 @@ class Values:
     def _table(self, heading: str) -> Table:
         """One column as cells, beside its row numbers, which keep a gap from being an empty row."""
         cells = [self.text(heading), self.rows.astype(str).astype(object)]
-        return Table(self.path, Sheet([heading, ""], cells, int(self.rows[:1].sum())))
+        table = Table(self.path, Sheet([heading, ""], cells, 1))
+        table.rows = self.rows
+        return table
 
 
 @lru_cache(maxsize=1024)
