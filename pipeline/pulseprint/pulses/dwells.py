@@ -65,8 +65,13 @@ class Dwell:
     dated: bool
 
     def clean(self, members: BoolArray) -> tuple[Pulses, Descriptors]:
-        """The kept cuts of the typical pulses among `members`, and their descriptors."""
+        """The kept cuts of the typical pulses among `members`, and their descriptors.
+
+        Those that had to be filtered from another signal are left out, if a third need not be.
+        """
         chosen = (members & self.trains.typical)[self.kept]
+        alone = chosen & ~self.pulses.overlapped[self.kept]
+        chosen = alone if 3 * alone.sum() >= chosen.sum() else chosen
         return self.cuts.take(chosen), self.pulses.take(self.kept[chosen])
 
 
