@@ -19,7 +19,7 @@ def measure(pulses: Pulses) -> Measurement:
         return pulses.measurement
     samples = np.ascontiguousarray(pulses.samples, np.complex64)
     starts, stops, noise = _locate(samples, pulses.offsets.astype(np.int64))
-    clip_level = clip_levels(samples, starts, stops, noise, 0.0, np.inf)
+    clip_level = clip_levels(samples, starts, stops, _rails(samples, starts, stops, noise))
     return measure_between(pulses, starts, stops, noise, clip_level)
 
 
@@ -129,30 +129,40 @@ def _overshoot(inside: float, outside: float, half: float) -> float:
     return min(max((inside - half) / (inside - outside), 0.0), 1.0) if inside > outside else 0.5
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz"}, error_model="numpy")
-def clip_levels(
-    samples: Array, starts: Array, stops: Array, noise: Array, step: float, rail: float
-) -> Array:
-    """The size of I and Q from which each pulse is clipped, or infinity if it is not.
+@njit(cache=True)
+def rail_of(parts: Array, step: float, noise: float) -> float:
+    """The size from which these values of I and Q are clipped, or infinity if they are not.
 
-    `step` is the quantiser's, and `rail` the converter's, if known. Otherwise clipping shows as
-    more values at the peak than just below it, which noise of a step or more does not allow.
+    Clipping leaves more values at the peak than just below it, which noise of over a `step` of the
+    quantiser does not allow.
     """
-    levels = np.full(len(starts), np.inf)
+    peak = 0.0
+    for value in parts:
+        peak = max(peak, abs(value))
+    if not noise > max(2 * step * step, 1e-7 * peak * peak) or peak == 0:
+        return np.inf
+    rail = peak - max(1.5 * step, TIE * peak)  # two's complement rails differ by a step
+    below, ties, near = rail - max(2 * step, np.sqrt(noise) / 2), 0, 0
+    for value in parts:
+        ties, near = ties + (abs(value) >= rail), near + (below <= abs(value) < rail)
+    return rail if ties >= 4 + (3 if step else 0.5) * near else np.inf
+
+
+@njit(cache=True)
+def _rails(samples: Array, starts: Array, stops: Array, noise: Array) -> Array:
+    rails = np.empty(len(starts))
     for row in range(len(starts)):
-        parts = samples[starts[row] : stops[row]].view(np.float32)
-        bits, top = parts.view(np.int32), np.int32(0)
-        for n in range(len(bits)):
-            top = max(top, np.int32(bits[n] & 0x7FFFFFFF))  # sizes sort as their bits do
-        peak = np.int32(top).view(np.float32)
-        reach = max(1.5 * step, TIE * peak)  # two's complement rails differ by a step
-        at_peak, near_peak = np.float32(peak - reach), np.float32(peak - 2.4 * reach)
-        ties = near = 0
+        rails[row] = rail_of(samples[starts[row] : stops[row]].view(np.float32), 0.0, noise[row])
+    return rails
+
+
+@njit(cache=True)
+def clip_levels(samples: Array, starts: Array, stops: Array, rails: Array) -> Array:
+    """Each pulse's rail if two of its values reach it, and otherwise infinity."""
+    levels = np.full(len(starts), np.inf)
+    for row in np.flatnonzero(rails < np.inf):
+        parts, rail, ties = samples[starts[row] : stops[row]].view(np.float32), rails[row], 0
         for n in range(len(parts)):
-            ties += abs(parts[n]) >= at_peak
-            near += abs(parts[n]) >= near_peak
-        noisy = noise[row] > max(2 * step * step, 1e-7 * peak * peak) and peak > 0
-        piled = noisy and ties >= 4 + 2 * (near - ties)
-        if piled or (ties >= 2 and peak >= rail - reach):
-            levels[row] = at_peak
+            ties += abs(parts[n]) >= rail
+        levels[row] = rail if ties >= 2 else np.inf
     return levels

@@ -11,7 +11,7 @@ from pulseprint.pulses.signals import phasor, power_of
 
 MODULATIONS = np.array(["none", "lfm_up", "lfm_down", "bpsk", "fm", "other"])
 NONE, LFM_UP, LFM_DOWN, BPSK, FM, OTHER = range(len(MODULATIONS))
-BATCH_SAMPLES = 1 << 16
+BATCH_SAMPLES = 1 << 15
 COHERENT = 0.85  # the share of a pulse's energy that a linear sweep must explain
 OCCUPIED = 0.9  # the share of its energy within the bandwidth of a pulse that fits no law
 MAIN_LOBE = 0.774  # the share of a phase code's energy within its chip rate
@@ -159,14 +159,20 @@ def _dechirped(
 def _strongest_tones(spectra: Array) -> tuple[Array, Array]:
     """The frequency and power of each row's highest peak, interpolated between bins."""
     count, size = spectra.shape
-    frequencies, peaks = np.empty(count), np.empty(count)
+    frequencies, peaks, power = np.empty(count), np.empty(count), np.empty(size, np.float32)
+    parts, bits = spectra.view(np.float32), power.view(np.int32)  # powers sort as their bits do
     for row in range(count):
-        spectrum, top, most = spectra[row], 0, 0.0
         for k in range(size):
-            power = float(spectrum[k].real) ** 2 + float(spectrum[k].imag) ** 2
-            if power > most:
-                top, most = k, power
-        left, middle, right = abs(spectrum[top - 1]), np.sqrt(most), abs(spectrum[(top + 1) % size])
+            power[k] = parts[row, 2 * k] ** 2 + parts[row, 2 * k + 1] ** 2
+        best = 0
+        for k in range(size):
+            best = max(best, np.int64(bits[k]) << 32 | k)
+        top = best & 0xFFFFFFFF
+        left, middle, right = (
+            np.sqrt(power[top - 1]),
+            np.sqrt(power[top]),
+            np.sqrt(power[(top + 1) % size]),
+        )
         shift = (right - left) / max(2 * (2 * middle - left - right), 1e-30)
         frequencies[row] = ((top + shift) / size + 0.5) % 1 - 0.5
         peaks[row] = (middle + shift * (right - left) / 4) ** 2

@@ -12,7 +12,7 @@ from pulseprint.pulses.detection.spectrogram import BINS
 
 BRIDGE = 4  # frames: a strong pulse hides a weaker one for this long at each of its edges
 SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
-HARMONIC, CLICK, SPUR = 6.3, 30, 1e4  # how much weaker than its source each is, at least
+HARMONIC, CLICK, SPUR = 6.3, 100, 1e4  # how much weaker than its source each is, at least
 VALLEY = 16  # how far the power falls between two signals, at least
 AROUND = 16  # frames on each side of a box that show what its bins hold without it
 _ONE, _LAST, _NONE = np.uint64(1), np.uint64(BINS - 1), np.uint64(0)
@@ -23,7 +23,7 @@ class Boxes:
     """Box `i` spans frames `first[i]:last[i]`, and holds bins `rows[offsets[i]:offsets[i + 1]]`.
 
     `ridge` is the set of bins that are the strongest in some frame. `power` is the signal's, a
-    sample, and `spectrum`, (boxes, BINS), its energy in each bin. `active` is all boxes' bins.
+    sample, and `spectrum`, (boxes, BINS), its mean power in each bin. `active` is all boxes' bins.
     """
 
     first: IntArray
@@ -41,7 +41,7 @@ def find_boxes(active: Array, power: FloatArray, floor: Floor) -> Boxes:
     frames, runs, labels = _link(active)
     first, last, offsets, rows = _gather(frames, runs, labels)
     described = _describe(first, offsets, rows, power, floor.spectrum, floor.gain)
-    kept = ~_products(first, offsets, rows, *described[1:], power, floor.spectrum, floor.gain)
+    kept = ~_products(first, offsets, rows, *described, power, floor.spectrum, floor.gain)
     if not kept.all():
         frames, runs, labels = (column[kept[labels]] for column in (frames, runs, labels))
         first, last, offsets, rows = _gather(frames, runs, np.cumsum(kept)[labels] - 1)
@@ -131,6 +131,7 @@ def _describe(
             strongest = max(strongest, most)
             ridges[box] |= ridge if 30 * most > strongest else _NONE
         tops[box] = squares / total / BINS if total > 0 else 0.0
+        spectra[box] /= offsets[box + 1] - offsets[box]
     return ridges, tops, spectra
 
 
@@ -139,6 +140,7 @@ def _products(
     first: Array,
     offsets: Array,
     rows: Array,
+    ridges: Array,
     tops: Array,
     spectra: Array,
     power: Array,
@@ -155,23 +157,34 @@ def _products(
             weak, strong = (early, late) if tops[early] < tops[late] else (late, early)
             lead, lag = first[weak] - first[strong], last[strong] - last[weak]
             length, ratio = last[weak] - first[weak], tops[strong] / max(tops[weak], 1e-300)
-            if length > 2 * SLACK + 2:
-                made[weak] |= max(abs(lead), abs(lag)) <= SLACK and ratio > HARMONIC
-            else:
+            k, scale = spectra[weak].argmax(), gain[first[weak] // TILE]
+            if length <= 2 * SLACK:
                 made[weak] |= min(abs(lead), abs(lag)) <= SLACK and ratio > CLICK
+            elif max(abs(lead), abs(lag)) <= SLACK + length // 16 and ratio > HARMONIC:
+                made[weak] |= ratio > CLICK or _is_harmonic(k, ridges[strong])
             if min(lead, lag) < -SLACK or made[weak]:
                 continue
-            k, scale = spectra[weak].argmax(), gain[first[weak] // TILE]
-            level, count, raised = max(spectra[weak, k] / length / 30, 0.6 * floor[k] * scale), 0, 0
+            level, count, raised = max(spectra[weak, k] / 30, 2 * floor[k] * scale), 0, 0
             for frame in range(first[weak] - min(lead, AROUND), last[weak] + min(lag, AROUND)):
                 if not first[weak] <= frame < last[weak]:
-                    count, raised = count + 1, raised + (power[frame, k] > level)
+                    near = max(power[frame, k - 1], power[frame, k], power[frame, k + 1 - BINS])
+                    count, raised = count + 1, raised + (near > level)
             pedestal = count >= AROUND and raised > 0.75 * count and ratio > HARMONIC
             low = max(first[weak] + max(length - AROUND, 0) // 2, first[strong])
             high = min(low + AROUND, last[weak], last[strong])
             theirs = rows[offsets[strong] + low - first[strong] :][: max(high - low, 0)]
             made[weak] = pedestal or ratio > SPUR or _joined(power[low:], k, theirs, floor, scale)
     return made
+
+
+@njit(cache=True)
+def _is_harmonic(peak: int, ridge: np.uint64) -> bool:
+    while ridge:
+        source, ridge = np.int64(trailing_zeros(ridge)) - BINS // 2, ridge & (ridge - _ONE)
+        for order in (-3, -1, 2, 3, 5):
+            if abs((peak - order * source) % BINS - BINS // 2) <= (abs(order) + 1) / 2:
+                return True
+    return False
 
 
 @njit(cache=True)

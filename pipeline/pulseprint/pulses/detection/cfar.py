@@ -37,13 +37,13 @@ _LEAKAGE = (2 / (BINS / np.pi * _APART) ** 3).astype(np.float32)
 _ONE = np.uint64(1)
 
 
-def active_cells(seen: Spectrogram, floor: Floor, loudest: BoolArray) -> Array:
+def active_cells(seen: Spectrogram, floor: Floor, clipped: BoolArray) -> Array:
     """The set of bins in each frame that lie in a window which passes its threshold."""
     if len(seen.cells) * CELL < BINS:
         return np.zeros(len(seen.power), np.uint64)
-    guarded = floor.guarded()
+    guarded = floor.guarded
     spectrum, gain = guarded.spectrum.astype(np.float32), guarded.gain.astype(np.float32)
-    active = _search(seen.power, spectrum, gain, loudest, _thresholds())
+    active = _search(seen.power, spectrum, gain, clipped, _thresholds())
     lags = np.arange(2 * CELL)
     waves = np.exp(2j * np.pi * lags[:, None] * FREQUENCIES)
     weights = np.linalg.eigvalsh(waves * guarded.spectrum @ waves.conj().T / BINS)
@@ -89,7 +89,7 @@ def _add_shortest(cells: Array, thresholds: Array, active: Array) -> None:
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _search(power: Array, floor: Array, gain: Array, loudest: Array, thresholds: Array) -> Array:
+def _search(power: Array, floor: Array, gain: Array, clipped: Array, thresholds: Array) -> Array:
     """Work on a tile's rows at a time, and one more, so that they stay in the nearest cache."""
     count, whiten = len(power), np.float32(1) / floor
     active, rows = np.zeros(count, np.uint64), np.empty((TILE + 1, BINS), np.float32)
@@ -101,7 +101,7 @@ def _search(power: Array, floor: Array, gain: Array, loudest: Array, thresholds:
             these = power[first : first + TILE + 1]
             if not level:
                 these = rows[: len(these)]
-                _over_floor(power, whiten, gain[first // TILE], loudest, first, work, these)
+                _over_floor(power, whiten, gain[first // TILE], clipped, first, work, these)
             _pass_windows(these, thresholds[level], frames, work, found[first:])
             _add_up(these[:TILE], found[first:], frames, coarse[first // 4 :])
         for row in range(size):
@@ -113,7 +113,7 @@ def _search(power: Array, floor: Array, gain: Array, loudest: Array, thresholds:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _over_floor(
-    power: Array, whiten: Array, gain: float, loudest: Array, first: int, skirts: Array, rows: Array
+    power: Array, whiten: Array, gain: float, clipped: Array, first: int, skirts: Array, rows: Array
 ) -> None:
     """Fill `rows` with the power over the floor from frame `first` on, less all skirts."""
     scale, amplitude = whiten / gain, np.empty(2 * BINS, np.float32)
@@ -130,7 +130,7 @@ def _over_floor(
                 clear = np.float32(power[frame, k] * scale[k] > np.float32(LOUD / 10))
                 amplitude[k] = amplitude[k + BINS] = np.sqrt(power[frame, k]) * clear
             loud[frame - first + 1] = True
-            _skirt(power, frame, amplitude, loudest[frame], skirts, frame - first + 1)
+            _skirt(power, frame, amplitude, clipped[frame], skirts, frame - first + 1)
     for row in range(len(rows)):
         if loud[row] or loud[row + 1] or loud[row + 2]:
             a = row if loud[row] else row + 1 if loud[row + 1] else row + 2

@@ -48,11 +48,13 @@ def isolate(
     offsets, stop_offsets = offsets_of(np.maximum(ends - starts, 0)), offsets_of(last - first)
     kept = cut_out(samples, starts, offsets, np.complex64(dc))
     filtered = np.flatnonzero(stops)
-    for rows in np.split(filtered, range(CACHED_FRAMES, len(filtered), CACHED_FRAMES)):
+    sets, kinds = np.unique(stops[filtered], return_inverse=True)
+    gains = (1 - passed(sets)).repeat(2, axis=1)
+    for at in range(0, len(filtered), CACHED_FRAMES):
+        rows, kind = filtered[at : at + CACHED_FRAMES], kinds[at : at + CACHED_FRAMES]
         which = np.searchsorted(stop_offsets, rows, "right") - 1
         hops = rows - stop_offsets[which]
-        sets, kinds = np.unique(stops[rows], return_inverse=True)
-        parts = parts_in_bins(samples, dc, first[which] + hops, (1 - passed(sets))[kinds])
+        parts = parts_in_bins(samples, dc, first[which] + hops, gains[kind])
         _subtract(
             kept, parts, offsets[which] + HOP * (hops - 1), offsets[which], offsets[which + 1]
         )

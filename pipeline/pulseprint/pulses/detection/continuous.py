@@ -1,13 +1,13 @@
 """Signals that stay on: those that are part of the floor, and radars that sweep without a break."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray
 from pulseprint.pulses.detection.boxes import Boxes, widened
 from pulseprint.pulses.detection.floor import KEPT, Floor
-from pulseprint.pulses.detection.spectrogram import BINS, FREQUENCIES, bits_of
+from pulseprint.pulses.detection.spectrogram import BINS, FREQUENCIES
 
 NOISE_RANK = 0.35  # of the bins, in order of power: above a receiver's roll-off, below its signals
 RAISED, LISTED = 2.5, 4.0  # over the noise: the bins of a signal, and its highest at least
@@ -26,8 +26,20 @@ class Signal:
     high: float
     power: float
     masking: float = 1.0
-    body: Array | int = 0
-    extent: Array | int = 0
+    body: int = 0
+    extent: int = 0
+
+
+def of_spectrum(excess: FloatArray, lowest: float = -0.5) -> Signal:
+    """The signal with this power in the bins from frequency `lowest` up."""
+    frequency, main = lowest + np.arange(len(excess)) / BINS, excess > excess.max() / 10
+    if main.sum() <= 3:
+        kind, ends = "carrier", [frequency[main] @ excess[main] / excess[main].sum()]
+    else:
+        kind, ends = "wideband", frequency[excess > np.median(excess[main]) / 2].tolist()
+    wrap = np.floor((ends[0] + ends[-1]) / 2 + 0.5)
+    low, high = ends[0] - wrap - 0.5 / BINS, ends[-1] - wrap + 0.5 / BINS
+    return Signal(kind, low, high, float(excess.sum() / BINS))
 
 
 def in_floor(floor: Floor, real: bool) -> list[Signal]:
@@ -36,7 +48,7 @@ def in_floor(floor: Floor, real: bool) -> list[Signal]:
         return []
     spectrum = floor.spectrum * np.median(floor.gain)
     sampled = spectrum[BINS // 2 :] if real else spectrum
-    noise = np.sort(sampled)[int(NOISE_RANK * len(sampled))]
+    noise = float(np.sort(sampled)[int(NOISE_RANK * len(sampled))])
     order = np.roll(np.arange(BINS), -int(spectrum.argmin()))  # so that no run wraps around
     bounds = np.flatnonzero(np.diff(spectrum[order] > RAISED * noise, append=False)) + 1
     signals = []
@@ -44,17 +56,13 @@ def in_floor(floor: Floor, real: bool) -> list[Signal]:
         excess = spectrum[run] - noise
         if excess.max() < (LISTED - 1) * noise or spectrum[-run].max() > 100 * excess.max():
             continue  # too weak, or another's image
-        frequency = FREQUENCIES[run[0]] + np.arange(len(run)) / BINS
-        main, power = excess > excess.max() / 10, float(excess.sum() / BINS)
-        if main.sum() <= 3:
-            kind, power, ends = "carrier", KEPT * power, [frequency @ excess / excess.sum()]
-        else:
-            kind, ends = "wideband", frequency[excess > np.median(excess[main]) / 2]
-        wrap = np.floor((ends[0] + ends[-1]) / 2 + 0.5)
-        band = ends[0] - wrap - 0.5 / BINS, ends[-1] - wrap + 0.5 / BINS
-        bits = [bits_of(np.isin(np.arange(BINS), bins)) for bins in (run[main], run)]
+        signal, main = of_spectrum(excess, FREQUENCIES[run[0]]), excess > excess.max() / 10
+        power = signal.power * (KEPT if signal.kind == "carrier" else 1)  # no excision trims it
+        bits = [
+            sum(1 << k for k in bins.tolist()) * (power > noise / 2) for bins in (run[main], run)
+        ]
         masking = float(np.median(spectrum[run[main]]) / noise)
-        signals.append(Signal(kind, *band, power, masking, *bits * bool(power > noise / 2)))
+        signals.append(Signal(signal.kind, signal.low, signal.high, power, masking, *bits))
     return signals
 
 
@@ -93,11 +101,6 @@ def sweeping(boxes: Boxes) -> tuple[BoolArray, list[Signal]]:
         endless = count >= ENDLESS_FRAMES and cover > 0.98 * count
         if cover > needed * count and (alike.sum() >= 3 or endless):
             swept |= alike
-            signals.append(_sweeper(boxes.spectrum[alike].sum(axis=0), boxes.power[longest]))
+            spectrum = lengths[alike] @ boxes.spectrum[alike] / lengths[alike].sum()
+            signals.append(replace(of_spectrum(spectrum), kind="fmcw"))
     return swept, signals
-
-
-def _sweeper(spectrum: FloatArray, power: float) -> Signal:
-    level = spectrum @ spectrum / spectrum.sum()
-    ends = FREQUENCIES[spectrum > level / 2]
-    return Signal("fmcw", ends[0] - 0.5 / BINS, ends[-1] + 0.5 / BINS, float(power))

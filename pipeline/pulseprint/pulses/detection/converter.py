@@ -7,12 +7,13 @@ import numpy as np
 from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray, IntArray
 from pulseprint.files.compiling import njit
 from pulseprint.pulses.detection.spectrogram import BINS, HOP, WINDOW
+from pulseprint.pulses.measurement import rail_of
 from pulseprint.pulses.signals import power_of
 
 LARGEST = 1e15  # beyond it, single precision cannot hold a spectrum's power
 ROUNDING, TINY = 1e-10, 1e-34  # the least noise, against the peak power and outright
-INSPECTED, PROBES = 8192, 512
-RAIL_BITS = (12, 14, 16)  # converters whose values may be stored unscaled in a wider type
+INSPECTED, PROBES = 4096, 256
+UNSCALED_BITS = (12, 14, 16)  # converters whose values may be stored unscaled in a wider type
 
 
 class NotFiniteError(ArithmeticError):
@@ -21,18 +22,31 @@ class NotFiniteError(ArithmeticError):
 
 @dataclass(frozen=True)
 class Converter:
-    """`step` is 0 and `rail` infinite where unknown, and no noise is below `least_noise`.
+    """`step` is 0 where unknown, and no noise is below `least_noise`.
 
-    A frame is `loudest` if it reaches the block's peak, and so may be clipped. It is `blank` if it
-    touches a run of exact zeros: lost samples amid noise, and otherwise silence.
+    `peaks` is the greatest size of I or Q in each hop. A frame is `blank` if it touches a run of
+    exact zeros: lost samples amid noise, and otherwise silence.
     """
 
     step: float
-    rail: float
     dc: complex
     least_noise: float
-    loudest: BoolArray
+    peaks: FloatArray
     blank: BoolArray
+
+    def rail(self, samples: ComplexArray, noise: float) -> float:
+        """The size from which I and Q are clipped, or infinity if none of `samples` is."""
+        peak = float(self.peaks.max())
+        scales = [1.0, *(self.step * 2 ** (bits - 1) for bits in UNSCALED_BITS)]
+        if any(abs(peak - scale) < 1.5 * self.step for scale in scales):
+            return peak - 1.5 * self.step
+        hops = np.flatnonzero(self.peaks >= peak - 4 * self.step - np.sqrt(noise) / 2)
+        at = (HOP * hops[spread(len(hops), PROBES), None] + np.arange(HOP)).ravel()
+        return rail_of(samples[at[at < len(samples)]].view(np.float32), self.step, noise)
+
+    def reaching(self, rail: float) -> BoolArray:
+        """Which frames hold a value at the rail."""
+        return np.append(self.peaks >= rail, False) | np.append(False, self.peaks >= rail)
 
 
 def inspect(samples: ComplexArray, step: float) -> Converter:
@@ -43,18 +57,12 @@ def inspect(samples: ComplexArray, step: float) -> Converter:
         for part in (samples.real, samples.imag):  # a Hilbert transform spreads a fault in Q
             for index in np.flatnonzero(~(np.abs(part) < LARGEST))[:1].tolist():
                 raise NotFiniteError(index, part[index])
-    rail = 1.0 if step else np.inf
     found, faint = _lattice(samples[:INSPECTED].real)
     step = max(step, found)
-    for bits in RAIL_BITS:
-        if abs(peak - step * 2 ** (bits - 1)) < 1.5 * step:
-            rail = peak
     zero = (peaks == 0) & (not faint)
     blank = np.convolve(zero, np.ones(4))[1:-1] > 0 if zero.any() else np.zeros(len(zero) + 1, bool)
-    top = peaks >= peak * (1 - 1e-6) - 1.5 * step
-    loudest = np.append(top, False) | np.append(False, top)
     least = max(step * step / 4, ROUNDING * peak * peak, TINY)
-    return Converter(step, rail, _dc_offset(samples, blank), least, loudest, blank)
+    return Converter(step, _dc_offset(samples, blank), least, peaks, blank)
 
 
 def spread(count: int, most: int) -> IntArray:
@@ -67,7 +75,7 @@ def spread(count: int, most: int) -> IntArray:
 def noisy_share(samples: ComplexArray) -> float:
     """The share of these samples, zeros aside, that has the deep, quick fades of Gaussian noise."""
     frames = samples[: len(samples) // BINS * BINS].reshape(-1, BINS)
-    amplitude = np.abs(frames[spread(len(frames), 4 * PROBES)])
+    amplitude = np.abs(frames[spread(len(frames), 8 * PROBES)])
     amplitude = amplitude[np.count_nonzero(amplitude, axis=1) > BINS - 4]
     mean = amplitude.mean(axis=1, keepdims=True)
     crossings = np.diff(amplitude > mean, axis=1).sum(axis=1)

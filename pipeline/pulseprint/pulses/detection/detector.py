@@ -64,10 +64,10 @@ class Detector:
 
     def _advance(self) -> Iterator[Settled]:
         found, end = self._search(), self._filled - CONTEXT
-        limit = self._unfinished(found)
-        if end - limit > LONGEST:
-            self._held = None
-            found, limit = self._search(), end
+        spans = found.spans
+        begun = (spans.start < self._done) | (spans.start < end - LONGEST)
+        found = found.as_signals(begun & (spans.stop > end))
+        limit = int(found.spans.start[found.spans.stop > end].min(initial=end))
         self._held = None
         if end - limit > CONTEXT:
             self._held = found.floor.spectrum * found.floor.gain[limit // (HOP * TILE)]
@@ -85,8 +85,3 @@ class Detector:
             self._buffer = np.empty(max(size, len(rest) + CONTEXT), np.complex64)
         self._buffer[: len(rest)] = rest
         self.first, self._filled, self._done = self.first + dropped, len(rest), stop - dropped
-
-    def _unfinished(self, found: Found) -> int:
-        """Where the first new pulse starts that reaches too near the end of the block."""
-        spans, end = found.spans, self._filled - CONTEXT
-        return int(spans.start[(spans.start >= self._done) & (spans.stop > end)].min(initial=end))

@@ -1,6 +1,7 @@
 """The floor under the pulses: noise and continuous signals, as a spectrum times a drifting gain."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from pulseprint.files.compiling import njit
 from pulseprint.pulses.detection.converter import Converter, spread
 from pulseprint.pulses.detection.spectrogram import BINS, CELL, HOP, Spectrogram
 
-TILE, GAIN_FRAMES = 64, 8  # frames that share a gain, and those from which it is taken
-PROBES, ENOUGH = 1024, 128  # the most frames from which a bin's floor is taken, and the fewest
+TILE, GAIN_FRAMES = 64, 4  # frames that share a gain, and those from which it is taken
+PROBES, ENOUGH = 512, 128  # the most frames from which a bin's floor is taken, and the fewest
 CUT, KEPT = 3.56, 0.843  # exponential noise, cut at CUT times what is left's mean, keeps this mean
 GAIN_STEP, GAIN_BUMP = 20.0, 5.0  # the most by which a receiver's gain steps, and steps and returns
 FADING = 4  # a narrow line may fade too slowly for any window to average it
@@ -31,24 +32,30 @@ class Floor:
     def flat(cls, level: float, frames: int) -> "Floor":
         return cls(np.full(BINS, level), np.ones(-(-frames // TILE)))
 
+    @property
+    def level(self) -> float:
+        """The power of a sample of noise, continuous signals aside."""
+        return float(np.sort(self.spectrum)[BINS // 2] * self.gain.min())
+
+    @cached_property
     def guarded(self) -> "Floor":
         """What detection takes for the floor: raised where cells are not independent Gaussians.
 
         That is so in a narrow line, in what the window leaks from it, and at a step of the gain.
         Noise that is lower than usual is not trusted to stay so.
         """
-        near = self.spectrum[(np.arange(BINS)[:, None] + np.arange(-4, 5) * self.pooled) % BINS]
-        around = np.sort(near)[:, 4] if self.pooled == 1 else near[:, 3:6].max(axis=1)
+        around = _around(self.spectrum)
+        if self.pooled > 1:
+            around = np.maximum(*(np.roll(self.spectrum, way * self.pooled) for way in (-1, 1)))
         spectrum = np.maximum(self.spectrum, around)
         spectrum += FADING * np.maximum(spectrum - 1.3 * around, 0) + _LEAKAGE @ self.spectrum
         gain = np.maximum(_neighbourhoods(self.gain, 1).max(axis=1), np.median(self.gain))
         return Floor(spectrum, gain)
 
 
-_APART = np.abs((np.arange(BINS)[:, None] - np.arange(BINS) + BINS // 2) % BINS - BINS // 2)
-_LEAKAGE = (_APART > 2) / np.maximum(
-    _APART, 1.0
-) ** 6  # the window's side lobes, with 6 dB to spare
+_APART = BINS // 2 - np.abs(np.abs(np.arange(BINS)[:, None] - np.arange(BINS)) - BINS // 2)
+# The window's side lobes, with 6 dB to spare.
+_LEAKAGE = (_APART > 2) / np.maximum(_APART, 1.0) ** 6
 
 
 def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = None) -> Floor:
@@ -63,7 +70,7 @@ def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = 
     tiles, counts = bounds[:-1], np.diff(bounds)
     picks = tiles[:, None] + (np.arange(GAIN_FRAMES) + 0.5) * counts[:, None] // GAIN_FRAMES
     sampled = power[quiet.take(picks.astype(int), mode="clip"), ::2]
-    sampled[counts < GAIN_FRAMES / 2] = np.inf
+    sampled[counts < GAIN_FRAMES] = np.inf
     gain = np.ones(len(tiles))
     for _ in range(3):
         rows = (power[probes] / gain[probes // TILE, None].astype(np.float32)).T
@@ -79,7 +86,7 @@ def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = 
             break
     if np.ptp(np.log(gain)) < 0.5:  # no more than the estimates scatter
         gain = np.ones(len(tiles))
-    floor = Floor(spectrum, gain, pooled)
+    floor = Floor(_less_faint_pulses(spectrum, gain, power), gain, pooled)
     return _between_dense_pulses(seen.cells, converter, floor) or floor
 
 
@@ -97,6 +104,18 @@ def _quiet_frames(totals: FloatArray, blank: BoolArray) -> tuple[IntArray, IntAr
         clear = quiet & np.append(quiet[1:], True) & np.append(True, quiet[:-1])
         sets.append(np.flatnonzero(clear if 4 * clear.sum() > quiet.sum() else quiet))
     return sets[0], sets[1]
+
+
+def _less_faint_pulses(spectrum: FloatArray, gain: FloatArray, power: FloatArray) -> FloatArray:
+    """Take out the low lines that whole tiles lack. They are pulses, too faint to be excised."""
+    around, tiles = _around(spectrum), spread(len(power) // TILE, 32)
+    lines = np.flatnonzero((spectrum > 1.4 * around) & (spectrum < 10 * around))
+    if len(tiles) < 8 or not len(lines):
+        return spectrum
+    means = power[TILE * tiles[:, None, None] + np.arange(TILE)[:, None], lines].mean(axis=1)
+    low = np.sort(means / gain[tiles, None], axis=0)[len(tiles) // 4]
+    spectrum[lines] = np.where(low < 1.1 * around[lines], around[lines], spectrum[lines])
+    return spectrum
 
 
 def _between_dense_pulses(cells: FloatArray, converter: Converter, floor: Floor) -> Floor | None:
@@ -131,6 +150,11 @@ def _steady(levels: FloatArray) -> FloatArray:
     bumps = np.maximum(_held(smooth, GAIN_BUMP), _held(smooth[::-1], GAIN_BUMP)[::-1])
     steps = np.minimum(_held(smooth, GAIN_STEP), _held(smooth[::-1], GAIN_STEP)[::-1])
     return np.interp(np.arange(len(levels)), known, np.minimum(bumps, steps))
+
+
+def _around(spectrum: FloatArray) -> FloatArray:
+    """The median of the nine bins about each."""
+    return np.sort(spectrum[(np.arange(BINS)[:, None] + np.arange(-4, 5)) % BINS])[:, 4]
 
 
 def _neighbourhoods(values: FloatArray, reach: int) -> FloatArray:

@@ -10,7 +10,13 @@ from pulseprint.pulses.batch import Pulses, Table
 from pulseprint.pulses.detection.boxes import bins_of_others, find_boxes, widened
 from pulseprint.pulses.detection.cfar import active_cells
 from pulseprint.pulses.detection.channels import Channels, clear_band, cut_out, isolate, passed
-from pulseprint.pulses.detection.continuous import Signal, bins_to_stop, in_floor, sweeping
+from pulseprint.pulses.detection.continuous import (
+    Signal,
+    bins_to_stop,
+    in_floor,
+    of_spectrum,
+    sweeping,
+)
 from pulseprint.pulses.detection.converter import Converter, inspect, noisy_share
 from pulseprint.pulses.detection.edges import find_pulses
 from pulseprint.pulses.detection.floor import TILE, Floor, estimate
@@ -28,8 +34,7 @@ from pulseprint.pulses.runs import offsets_of
 
 MARGIN = 48  # samples of noise on each side of a cut, or a quarter of the pulse if that is more
 CONTEXT = 1 << 14  # the most margin, and more than any window reaches
-# A pulse this much stronger than its box, or a blip this much weaker, is what a filter let by.
-LEAK, CLICK = 4, 16
+LEAK = 4  # a pulse this much stronger than its box, or a blip this much weaker, got past a filter
 
 
 @dataclass(frozen=True)
@@ -46,18 +51,25 @@ class Spans(Table):
 
 @dataclass(frozen=True)
 class Found:
-    """What a block holds. `spans` are in order of their start."""
+    """What a block holds. `spans` are in order of their start. `spectra` has a row a channel."""
 
     samples: ComplexArray
-    converter: Converter
+    dc: complex
+    rail: float
     floor: Floor
     channels: Channels
     spans: Spans
     signals: list[Signal]
+    spectra: FloatArray
+
+    def as_signals(self, endless: BoolArray) -> "Found":
+        """With the `endless` spans taken for continuous signals."""
+        signals = [of_spectrum(self.spectra[each]) for each in self.spans.channel[endless]]
+        return replace(self, spans=self.spans.take(~endless), signals=self.signals + signals)
 
     def measured(self, spans: Spans, rate_hz: float, recording: int) -> tuple[Pulses, FloatArray]:
         """The cuts of some spans, and the share of the band that the filter leaves to each."""
-        channels, converter = self.channels, self.converter
+        channels = self.channels
         offsets = offsets_of(spans.high - spans.low)
         firsts = channels.offsets[spans.channel] + spans.low - channels.starts[spans.channel]
         cuts = cut_out(channels.samples, firsts, offsets, np.complex64(0))
@@ -69,13 +81,14 @@ class Found:
         noise = (gains @ self.floor.spectrum / BINS)[kinds] * self.floor.gain[
             middle // (HOP * TILE)
         ]
-        step, rail = converter.step, converter.rail
-        clipping = clip_levels(self.samples, spans.start, spans.stop, noise, step, rail)
+        clipping = clip_levels(
+            self.samples, spans.start, spans.stop, np.full(len(spans), self.rail)
+        )
         starts, ends = (offsets[:-1] + at - spans.low for at in (spans.start, spans.stop))
         measurement = measure_between(pulses, starts, ends, noise, clipping)
         stops = channels.during(channels.stops, spans.channel, spans.start, spans.stop)
         low, high = clear_band(stops, measurement.carrier_hz / rate_hz)
-        dc = np.full(len(spans), converter.dc, np.complex64)
+        dc = np.full(len(spans), self.dc, np.complex64)
         measurement = replace(
             measurement, clear_low_hz=low * rate_hz, clear_high_hz=high * rate_hz, dc_offset=dc
         )
@@ -109,7 +122,8 @@ def marked(
         early = np.append(False, starts[1:] < np.maximum.accumulate(stops)[:-1])[: len(starts)]
         overlapped = early | np.append(stops[:-1] > starts[1:], False)[: len(starts)]
         spans = Spans(starts, stops, np.arange(len(starts)), lows, highs, overlapped)
-        return Found(samples, converter, floor, channels, spans, [])
+        rail = converter.rail(samples, floor.level)
+        return Found(samples, converter.dc, rail, floor, channels, spans, [], np.empty((0, BINS)))
 
     return _in_noise_or_silence(samples, step, None, against)
 
@@ -145,7 +159,8 @@ def _search(
     floor: Floor,
     signals: list[Signal],
 ) -> Found:
-    boxes = find_boxes(active_cells(seen, floor, converter.loudest), seen.power, floor)
+    rail = converter.rail(samples, floor.level)
+    boxes = find_boxes(active_cells(seen, floor, converter.reaching(rail)), seen.power, floor)
     swept, sweepers = sweeping(boxes)
     which = np.flatnonzero(~swept)
     first, last, others = bins_of_others(boxes, which, CONTEXT // HOP)
@@ -157,7 +172,7 @@ def _search(
     highs = np.minimum(HOP * boxes.last[which] + shift, channels.offsets[1:])
     sets, kinds = np.unique(masked, return_inverse=True)
     tiles = np.column_stack([first // TILE, (last - 1) // TILE + 1]).ravel()
-    gain = np.maximum.reduceat(np.append(floor.guarded().gain, 0), tiles)[::2]
+    gain = np.maximum.reduceat(np.append(floor.guarded.gain, 0), tiles)[::2]
     noise = (passed(sets) ** 2 * floor.spectrum)[kinds] * gain[:, None]
     power = boxes.power[which]
     box, start, stop, top = find_pulses(
@@ -166,12 +181,21 @@ def _search(
     start, stop = start - shift[box], stop - shift[box]
     overlapped = channels.during(others, box, start, stop) > 0
     share = top * np.minimum((stop - start) / HOP, 1) / np.maximum(power[box], 1e-300)
-    real = ~overlapped | (share < LEAK) & ((share > 1 / CLICK) | (stop - start >= HOP))
+    real = ~overlapped | (share < LEAK) & ((share > 1 / LEAK) | (stop - start >= HOP))
     box, start, stop, overlapped = box[real], start[real], stop[real], overlapped[real]
     ends = channels.offsets[box + 1] - shift[box]
     low, high = _margins(start, stop, box[1:] == box[:-1], channels.starts[box], ends)
     spans = Spans(start, stop, box, low, high, overlapped).take(np.argsort(start, kind="stable"))
-    return Found(samples, converter, floor, channels, spans, signals + sweepers)
+    return Found(
+        samples,
+        converter.dc,
+        rail,
+        floor,
+        channels,
+        spans,
+        signals + sweepers,
+        boxes.spectrum[which],
+    )
 
 
 def _margins(

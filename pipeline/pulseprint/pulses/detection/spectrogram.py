@@ -56,12 +56,12 @@ def spectrogram(samples: ComplexArray, dc: complex) -> Spectrogram:
 def parts_in_bins(
     samples: ComplexArray, dc: complex, frames: IntArray, gains: FloatArray
 ) -> ComplexArray:
-    """What `gains`, (frames, BINS), pass of each frame. Overlapping results add up to a signal."""
+    """What `gains`, (frames, 2 * BINS), pass of I and Q. Overlapping rows add up to a signal."""
     rows = np.empty((len(frames), BINS), np.complex64)
     offset = np.full(BINS, dc, np.complex64).view(np.float32)
     _frame(samples.view(np.float32), frames, offset, rows.view(np.float32))
     np.fft.fft(rows, norm="ortho", out=rows)
-    rows *= gains
+    rows.view(np.float32)[:] *= gains
     np.fft.ifft(rows, norm="ortho", out=rows)
     rows.view(np.float32)[:] *= _WEIGHTS / 2
     return rows
