@@ -108,6 +108,11 @@ def test_a_keyed_transmitter_is_one_source_though_most_of_its_bits_are_alike():
     assert_sources(sent(np.cumsum(np.where(bits, 4.41 * MS, 2.44 * MS)), 0.5 * MS))
 
 
+def test_a_radar_that_switches_carrier_and_interval_together_is_one_source():
+    batch = np.arange(120) // 10 % 3
+    assert_sources(sent(np.cumsum((0.4 + 0.15 * batch) * MS), carrier_hz=4 * MHZ * batch))
+
+
 def test_modes_that_take_turns_are_not_concurrent():
     modes = sent(clock(MS, count=9)), sent(clock(0.4 * MS, count=9, first_s=12 * MS), 3 * US)
     assert not assert_sources(*modes).concurrent(0, 1)

@@ -63,16 +63,20 @@ def are_locked(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:
     return False
 
 
-def continues(arrivals: Arrivals, train: IntArray, others: IntArray) -> bool:
-    """Whether `others` come where `train` misses pulses or leaves off, and keep its beat.
+def continues(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:
+    """Whether one set comes where the other misses pulses or leaves off, and on its beat.
 
-    So do the clipped and the faint pulses of a turning antenna, and a mode's next carrier.
+    So do the clipped and the faint pulses of a turning antenna, and a radar's next mode.
     """
+    return _keeps_beat(arrivals, first, second) or _keeps_beat(arrivals, second, first)
+
+
+def _keeps_beat(arrivals: Arrivals, train: IntArray, others: IntArray) -> bool:
     own = arrivals.take(train[:COMPARED_PULSES])
     both, is_own = _together(arrivals, train, others)
     intervals, spans = own.intervals(), both.spans()
     handovers = spans[(is_own[:-1] != is_own[1:]) & np.isfinite(spans)]
-    if len(intervals) < 3 or not len(handovers):
+    if len(intervals) < 3 or not len(handovers) or not is_regular(both):
         return False
     intervals = intervals[~spans_a_hole(intervals)]
     low_s, high_s = rank(intervals, 0.02), rank(intervals, 0.98)
@@ -83,8 +87,7 @@ def continues(arrivals: Arrivals, train: IntArray, others: IntArray) -> bool:
     most = MOST_MISSED if high_s - low_s < 2 * CONSTANT * low_s else 1  # beats that can be counted
     beats = np.clip(np.round(handovers / high_s), 1, most)
     on_beat = (handovers > beats * low_s) & (handovers < beats * high_s)
-    too_soon = spans[~(is_own[:-1] & is_own[1:])] < low_s
-    return bool(too_soon.mean() <= 0.1 and on_beat.mean() >= 0.3)
+    return bool(np.mean(handovers < low_s) <= 0.1 and on_beat.mean() >= 0.3)
 
 
 def are_concurrent(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:

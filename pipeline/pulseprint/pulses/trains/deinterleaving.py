@@ -28,6 +28,7 @@ from pulseprint.pulses.trains.echoes import find_echoes
 from pulseprint.pulses.trains.sequences import periodic_sequence
 
 MOST_TRAINS = 64
+FAINT_DB = 8.0  # below this SNR, noise may mangle a short pulse's width and modulation
 SAME_WIDTH = (0.2, 0.05, 0.0125)  # octaves: ever closer, in case two hoppers are nearly alike
 
 
@@ -98,16 +99,20 @@ def _rare_waveforms(
     arrivals: Arrivals,
     features: Features,
 ) -> list[IntArray]:
-    """Trains of the pulses that are like no other train's, and too few to make a valley."""
+    """Trains of the pulses that are like no other train's, and too few to make a valley.
+
+    A pulse that is vaguely measured founds none if it shares a train's band or fills its hole.
+    """
     left = whole.copy()
     left[np.concatenate(cores)] = False
     strays = np.flatnonzero(left)
+    vague = pulses.overlapped | (pulses.modulation == "other") | (pulses.snr_db < FAINT_DB)
     for members in cores:
         centre, values = features.take(members).centre(), features.values[strays]
         near = detuning(values, centre) < 1
-        mangled = clocks.in_holes(arrivals.time_s[strays], arrivals.time_s[members])
-        mangled &= near | (pulses.modulation[strays] == "other")
-        strays = strays[~mangled & ~(near & (octaves(values, centre) < 1))]
+        missed = clocks.in_holes(arrivals.time_s[strays], arrivals.time_s[members])
+        mangled = vague[strays] & (missed | near | (detuning(centre, values) < 1))
+        strays = strays[~mangled & ~(near & (missed | (octaves(values, centre) < 1)))]
     rare: list[IntArray] = []
     while len(strays) and len(cores) + len(rare) < MOST_TRAINS:
         values = features.values[strays]

@@ -49,6 +49,9 @@ def measure_intervals(pulses: Descriptors) -> Intervals:
     if found := _periodic(arrivals) or _keyed(intervals, tolerance_s(arrivals)):
         return found
     singles = intervals[~spans_a_hole(intervals)]
+    odd = np.abs(np.log(singles.clip(1e-300) / max(rank(singles, 0.5), 1e-300))) > math.log(HOLE)
+    if odd.mean() < 0.1:  # from a stray pulse, or from where a faint train is mostly lost
+        singles = singles[~odd]
     mean_s, error_s = _mean(singles)
     steady = rank(singles, 0.95) - rank(singles, 0.05) < 2 * CONSTANT * mean_s
     kind = "" if len(singles) < 4 else "fixed" if steady else "jittered"
