@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from pulseprint.files.atomic import atomic_path, locked
+from pulseprint.files.atomic import locked, write_text
 from pulseprint.files.reading import read_text
 from pulseprint.files.settings import Settings
 from pulseprint.files.yaml_files import MOST_BYTES, read_yaml, validated
@@ -72,9 +73,13 @@ class Register(Settings):
     def _is_readable(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if given.get("version", VERSION) != VERSION:
+        if str(given.get("version") or VERSION) != str(VERSION):
             raise ValueError(f"is not a version {VERSION} register, which this pulseprint reads")
-        return {key: value for key, value in given.items() if (key, value) != ("ships", None)}
+        return {
+            key: value
+            for key, value in given.items()
+            if value is not None or key not in cls.model_fields
+        }
 
 
 def load_register(path: Path) -> Ships:
@@ -111,8 +116,8 @@ def update_register(
         for ship, own in after.items():
             if own != before.get(ship):
                 _rewrite(document["ships"], ship, before.get(ship, {}), own)
-        with atomic_path(path) as partial:
-            editor.dump(document, partial)
+        editor.dump(document, revision := StringIO())
+        write_text(path, revision.getvalue())
 
 
 def _rewrite(ships: Any, ship: str, before: dict[str, Link], after: dict[str, Link]) -> None:
