@@ -157,6 +157,17 @@ def test_lost_messages_an_outage_and_the_edge_of_coverage_raise_nothing(known):
     assert not day.run().alerts
 
 
+def test_reception_that_fades_with_distance_leaves_only_the_near_ship_dark(path):
+    metres, turn = np.linspace(3e3, 15e3, 16), 2.4 * np.arange(16)
+    ships = np.column_stack(
+        [metres * np.sin(turn), metres * np.cos(turn), 3 * np.cos(turn), -3 * np.sin(turn)]
+    )
+    day = Day(path, ["", *map(str, range(1, 16))], ships, 900, period_s=30)
+    heard = (14e3 - np.hypot(day.ais["x"], day.ais["y"])) / 8e3
+    day.ais, day.esm = day.ais[day.rng.random(len(heard)) < heard], day.esm[:0]
+    assert day.run().alerts == {(0, "dark")}
+
+
 def test_a_platform_that_is_named_by_its_id_contradicts_without_a_register(path):
     day = Day(path, [IDS[4], *IDS[1:4]], SHIPS[:4])
     platforms = {ship: [f"E{n}"] for n, ship in enumerate(IDS)}

@@ -9,12 +9,13 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.files.errors import InputError, caution
 from pulseprint.fusion.carriers import Capture
+from pulseprint.fusion.coverage import SLOWEST_S
 from pulseprint.fusion.library import UNDECIDED, UNKNOWN
 from pulseprint.fusion.ownership import Finding, Ownership
 from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.results import ALERTS, Block
 from pulseprint.fusion.scenario import Scenario
-from pulseprint.fusion.silence import HALF_HULL_M, SLOWEST_S, Silence
+from pulseprint.fusion.silence import HALF_HULL_M, Silence
 from pulseprint.tracking.conversion import bearing_of, wrap
 
 GATE = 5.0  # standard deviations of a bearing
