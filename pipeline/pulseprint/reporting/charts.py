@@ -31,7 +31,7 @@ _MARKERS = {"o": "●○", "s": "■□", "D": "◆◇", "^": "▲△", "v": "�
 _REFERENCES: dict[str, dict[str, Any]] = {  # drawn alike in every figure
     "ceiling": {"color": INK, "linestyle": "--", "marker": "|"},
     "matched_filter": {"color": INK, "linestyle": "--", "marker": "|"},
-    "paper": {"color": GREY, "linestyle": "", "marker": "o", "markerfacecolor": "none"},
+    "paper": {"color": GREY, "linestyle": "", "marker": "x"},
 }
 _USUAL_COLOURS = {"fingerprint": 0, "relation_net": 1, "cnn": 2, "exact": 0, "recursive": 1}
 
@@ -64,7 +64,7 @@ def lines(
     y_range: tuple[float, float] | None = None,
     diagonal: bool = False,
 ) -> Drawing:
-    """A line for each `series` against `x`. Values in a column `paper` are drawn as rings."""
+    """A line for each `series` against `x`. Values in a column `paper` are drawn as crosses."""
     looks = _looks(panels, series)
     with house_style():
         grid = _Grid(panels, looks, left=0.72, height=1.75)
@@ -79,10 +79,7 @@ def lines(
                     band = rows[x], rows["ci_low"], rows["ci_high"]
                     axes.fill_between(*band, color=look["color"], alpha=0.15, linewidth=0)
                 if "paper" in rows:
-                    ring: dict[str, Any] = dict(
-                        _REFERENCES["paper"], color=look["color"], markersize=8
-                    )
-                    axes.plot(rows[x], rows["paper"], **ring)
+                    axes.plot(rows[x], rows["paper"], "x", color=look["color"], markersize=6)
             axes.set(xlabel=axis_label(x), ylabel=axis_label(panel.value), ylim=y_range)
             _scale(axes, np.linspace(0, 1) if diagonal else np.unique(panel.rows[x].dropna()))
         return grid.drawing()
@@ -241,5 +238,4 @@ class _Grid:
 
 def _sign(look: dict[str, Any]) -> str:
     """The character that stands for a series' marker."""
-    hollow = "markerfacecolor" in look
-    return _MARKERS.get(look["marker"], "╌")[hollow]
+    return (_MARKERS | {"|": "╌", "x": "×"})[look["marker"]]["markerfacecolor" in look]

@@ -37,7 +37,7 @@ CAPTIONS = {
     "manoeuvre": "Classes of equal speed, told apart by manoeuvre alone.",
     "wrong_sensor": "A sensor that is sure of the wrong class, beside honest ones.",
     "density": "More and more targets in the same waters.",
-    "registration": "Sensors whose bearings, ranges or clocks are off.",
+    "registration": "A second radar and an ESM sensor that are out of true.",
     "class_calibration": "Whether a class declared with some probability is right that often.",
 }
 AXES = {"strangers": "False rejection asked for (%)", "drive": "Change of drive (dB)"}

@@ -4,7 +4,6 @@
 executor: slurm
 jobs: 100
 latency-wait: 30
-rerun-incomplete: true
 retries: 1                  # training resumes from its checkpoint
 default-resources:
   mem_mb: 2000
