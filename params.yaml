@@ -190,6 +190,7 @@ fusion_studies:             # manoeuvring ships, 90% detection, 50 clutter plots
   targets: 25
   duration_s: 120
   densities: [10, 25, 50, 100, 200]   # targets, in the density study
+  biases_deg: [0, 0.5, 2, 5]          # of bearings, in the registration study
   calibration_scenes: 70
   calibration_targets: 50
 

@@ -63,19 +63,27 @@ def test_the_latex_table_keeps_names_as_text(out):
 
 def test_a_sweep_of_any_keys_is_drawn_and_tabled(tmp_path):
     runs = pd.DataFrame(
-        [(seed, kind, "a", "f", 10, 0.5 + seed / 10) for seed in range(3) for kind in ("iq", "x")],
+        [
+            (seed, kind, "a", "f", 10, 0.5 + seed / 10)
+            for seed in range(3)
+            for kind in ("iq", "null")
+        ],
         columns=["seed", "methods.a.input", "method", "case", "snr_db", "accuracy"],
     )
     summary = over_seeds(runs, list(runs.columns[1:-1]), "accuracy")
     write_table(runs, tmp_path / "sei/sweep.csv")
     write_table(summary, tmp_path / "sei/sweep_summary.csv")
-    write_table(summary, tmp_path / "fusion/sweep_summary.csv")
+    write_table(summary.drop(columns="snr_db"), tmp_path / "fusion/sweep_summary.csv")
     render(tmp_path, tmp_path)
     text = findings(tmp_path / "report.html")
     assert "Over 3 seeds with methods.a.input iq, from one simulated pulse at 10 dB" in text
+    assert "with methods.a.input null, " in text
     assert "a 60.0 ± 10.0%" in text
     assert "0.6 ± 0.1" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert (tmp_path / "sei/figures/sweep.pdf").is_file()
+    dots = (tmp_path / "sei/figures/sweep.png").read_bytes()
+    write_table(summary.replace({"iq": 1, "null": 5}), tmp_path / "sei/sweep_summary.csv")
+    render(tmp_path, tmp_path)
+    assert (tmp_path / "sei/figures/sweep.png").read_bytes() != dots
 
 
 def test_labels_stay_text(out, hostile):

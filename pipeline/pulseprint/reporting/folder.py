@@ -23,6 +23,7 @@ def read_result(folder: Path, name: str) -> pd.DataFrame:
         return pd.DataFrame()
     table = read_table(folder / name)
     names = _NAMES | ({"group", "value"} if "group" in table.headings else set())
+    names |= {heading for heading in table.headings if "." in heading}  # a sweep's keys
     columns = {}
     for heading in table.headings:
         try:

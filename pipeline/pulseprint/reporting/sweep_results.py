@@ -40,7 +40,7 @@ def sweep_section(folder: Path) -> Section:
             text = rows[score].map(number) + (" ± " + rows["spread"].map(number)).replace(
                 " ± –", ""
             )
-            table = rows[labels].map(_label).assign(score=text).to_numpy().tolist()
+            table = rows[labels].assign(score=text).to_numpy().tolist()
             section.blocks.append(
                 Listing(title, SPREAD, csv, [*labels, score], table, len(labels), folded=True)
             )
@@ -51,10 +51,8 @@ def accuracy_over_seeds(summary: pd.DataFrame) -> Listing:
     """In per cent. It also serves for `accuracy.csv`, which is one run with no swept key."""
     spread = summary.get("spread", pd.Series(float("nan"), summary.index))
     text = pd.Series(map(_per_cent, summary["accuracy"], spread), summary.index)
-    keys = _keys(summary)
-    labelled = summary.assign(**{key: summary[key].map(_label) for key in keys})
     caption = "Accuracy in per cent." + (f" {SPREAD}" if spread.notna().any() else "")
-    return accuracy_grid("Accuracy over the sweep", caption, SUMMARY, labelled, text, keys)
+    return accuracy_grid("Accuracy over the sweep", caption, SUMMARY, summary, text, _keys(summary))
 
 
 def _keys(rows: pd.DataFrame) -> list[str]:
@@ -63,17 +61,13 @@ def _keys(rows: pd.DataFrame) -> list[str]:
     return [key for key in before if not is_seed(key)]
 
 
-def _label(value: object) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
 def _per_cent(mean: float, spread: float) -> str:
     return f"{100 * mean:.1f}" + ("" if pd.isna(spread) else f" ± {100 * spread:.1f}")
 
 
 def _setting(rows: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
     """Each row's values of the keys, in words."""
-    words = (", ".join(f"{key} {_label(row[key])}" for key in keys) for _, row in rows.iterrows())
+    words = (", ".join(f"{key} {row[key]}" for key in keys) for _, row in rows.iterrows())
     return pd.Series(list(words), rows.index, dtype=str)
 
 
@@ -94,14 +88,18 @@ def _findings(runs: pd.DataFrame, keys: list[str]) -> Iterator[str]:
 def _figure(summary: pd.DataFrame, keys: list[str]) -> Block:
     rows, where = lowest_snr(summary)
     varied = [key for key in keys if rows[key].nunique() > 1]
-    numeric = [key for key in varied if rows[key].dtype.kind == "f"]
+    numeric = [key for key in varied if pd.to_numeric(rows[key], errors="coerce").notna().all()]
     if numeric:
         *_, x = numeric
         others = [key for key in varied if key != x]
         title = rows["case"] + (", " if others else "") + _setting(rows, others)
-        drawing = lines(panels_by(rows.assign(title=title), ["title"], "accuracy"), x, "method")
+        drawing = lines(
+            panels_by(rows.assign(title=title).astype({x: float}), ["title"], "accuracy"),
+            x,
+            "method",
+        )
     else:
-        values = [", ".join(map(_label, row)) for row in rows[varied].to_numpy()]
+        values = [", ".join(row) for row in rows[varied].to_numpy()]
         series = "setting" if varied else "method"
         drawing = dots(
             panels_by(rows.assign(setting=values), ["case"], "accuracy"), "method", series
