@@ -32,6 +32,10 @@ def test_a_pipe_gives_a_files_pulses_and_a_restart_continues(sent, tmp_path):
     whole, live = pd.read_csv(tmp_path / "file.csv"), pd.read_csv(tmp_path / "live.csv")
     assert len(whole) == len(STARTS)
     assert live["toa_s"].tolist() == 2 * whole["toa_s"].tolist()
+    again = subprocess.run(
+        [*COMMAND, "x.cs16", "-o", "live.csv"], cwd=tmp_path, capture_output=True
+    )
+    assert again.returncode == 1 and b"cannot be made again" in again.stderr
     assert abs(pd.Timestamp(live["time"][0]).timestamp() - time.time()) < 600
 
 

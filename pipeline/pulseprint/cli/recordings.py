@@ -80,6 +80,17 @@ def check_outputs(
             raise InputError(path, "a workbook cannot grow row by row; name a .csv file")
     beside = named[0][0] and continuous_path(named[0][0])
     options.check_outputs([*named, (beside, CONTINUOUS)], inputs, entries)
+    for path, _ in () if is_pipe(entries) else named:
+        if path and path.is_file() and _holds_live_rows(path):
+            cause = "holds rows from a pipe, which cannot be made again"
+            raise InputError(path, f"{cause}; choose another name, or move it away")
+
+
+def _holds_live_rows(path: Path) -> bool:
+    from pulseprint.pulses.pipe import STDIN
+
+    with path.open("rb") as file:
+        return any(line.startswith(f"{STDIN},".encode()) for line in file)
 
 
 def write_tables(
@@ -117,7 +128,7 @@ def write_tables(
         for each in masked[:MOST_NOTES]:
             _note_masking(each, beside)
         for path, table in written.items():
-            say(f"Wrote {len(table['path']):,} rows to {path}")
+            say(f"Wrote {path}, with {len(table['path']):,} row{'s' * (len(table['path']) != 1)}")
     return results, [each for each in made if isinstance(each, InputError)]
 
 

@@ -165,9 +165,8 @@ def _nearest(
     library: EmitterLibrary, tables: Tables, row: int, width_s: float
 ) -> tuple[str, Pulses] | None:
     """The likeliest enrolled emitter and its stored cuts nearest in width, if it has any."""
-    name = max(
-        library.names.tolist(), key=lambda n: tables.rows[f"likelihood_{n}"][row], default=""
-    )
+    name = tables.rows["emitter"][row]
+    name = name if name in library.names else tables.rows["runner_up"][row]
     stored = [e.samples for e in library.entries if e.emitter == name and len(e.samples)]
     if not stored:
         return None
