@@ -111,7 +111,7 @@ def tabulate(
         reports = [{"kind": "continuous", "reason": f"no pulse, but {masking(dwell.continuous)}"}]
     count, answered = max(len(order), 1), answers or {}
 
-    rows = {
+    rows: Columns = {
         name: np.array([row.get(name, blank) for row in reports or [{}]], _type_of(blank))
         for name, blank in EMPTY_ROW.items()
         if answers is not None or name not in ("emitter", "probability")

@@ -102,8 +102,7 @@ def _draw_spectrogram(axes: Axes, tables: Tables) -> None:
         axes.fill_between(span_ms, *band_mhz, color=COLOURS[-1], alpha=0.2, label="continuous")
     handles = {label: each for each, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     if handles:
-        place_of_key = {"loc": "lower right", "bbox_to_anchor": (1, 0.98), "borderaxespad": 0}
-        axes.legend(handles.values(), handles, ncols=3, **place_of_key)
+        axes.legend(handles.values(), handles, ncols=3, loc="lower right", bbox_to_anchor=(1, 0.95))
     count = np.sum(pulses.kind != "echo")
     axes.set_title(f"{short(Path(tables.entry.name).name)}: {count:,} pulses")
 

@@ -76,6 +76,15 @@ def test_a_hopper_is_one_source(hops, count, seed):
     assert_sources(hopper, sent(clock(0.77 * MS, count=count), 3 * US, 9 * MHZ), seed=seed)
 
 
+def test_long_pulses_show_two_clocks_a_millionth_apart():
+    times = clock(MS, count=40)
+    assert_sources(sent(times, 100 * US), sent(times * (1 + 1e-6) + 0.3 * MS, 100 * US, 9 * MHZ))
+
+
+def test_a_radar_at_half_anothers_rate_is_no_frame():
+    assert_sources(sent(clock(MS)), sent(clock(2 * MS, count=30) + 0.3 * MS, 3 * US, 9 * MHZ))
+
+
 def test_a_frame_is_one_source_beside_another_radar():
     starts = jittered(MS, 0.1)
     frame = [

@@ -33,33 +33,34 @@ def is_one_hopper(arrivals: Arrivals, carriers: int) -> bool:
     if carriers > 2 or is_unbroken(arrivals):
         return True
     on_grid = np.mean(recurrences(intervals, arrivals.tolerance_s) > 0.05 * len(intervals)) > 0.8
-    return bool(on_grid) and not is_drifting(intervals, arrivals)
+    return bool(on_grid) and not _creeps(intervals, arrivals.tolerance_s)
 
 
-def is_drifting(intervals: FloatArray, arrivals: Arrivals) -> bool:
-    """Whether the commonest of `intervals` has changed from their first third to their last."""
-    usual = intervals[recurrences(intervals, arrivals.tolerance_s).argmax()]
-    like = intervals[np.abs(intervals - usual) < 4 * arrivals.tolerance_s]
-    third = len(like) // 3
-    change = abs(np.median(like[:third]) - np.median(like[-third:])) if third else 0.0
-    noise = np.median(np.abs(np.diff(like))) if third else 0.0
-    return bool(change > 3 * noise + 0.1 * arrivals.tolerance_s)
+def _creeps(spans: FloatArray, tolerance_s: float) -> bool:
+    """Whether the commonest of `spans` changes, from their first third to their last."""
+    usual = spans[recurrences(spans, tolerance_s).argmax()]
+    like = spans[np.abs(spans - usual) < 4 * tolerance_s]
+    if not (third := len(like) // 3):
+        return False
+    error = np.sqrt(np.mean(np.diff(like) ** 2) / third)
+    return bool(abs(like[:third].mean() - like[-third:].mean()) > 4 * error + 0.01 * tolerance_s)
 
 
-def are_locked(arrivals: Arrivals, first: IntArray, second: IntArray) -> bool:
-    """Whether one train keeps a constant delay behind the other, as the pulses of a frame do.
+def are_locked(arrivals: Arrivals, first: IntArray, second: IntArray, alike: bool) -> bool:
+    """Whether each pulse of one train is followed at one delay by the other, as in a frame.
 
-    Two radars of one model keep nearly one interval too, but their crystals let the delay creep.
+    Trains that are `alike` may be two radars of one model, whose crystals let the delay creep.
     """
     both, is_first = _together(arrivals, first, second)
-    spans = both.spans()
-    fewest = min(is_first.sum(), (~is_first).sum())
+    own = [both.take(side).intervals() for side in (is_first, ~is_first)]
+    fewest = min(map(len, own)) + 1
+    if fewest < 3 or not 1 / HOLE < rank(own[0], 0.1) / max(rank(own[1], 0.1), 1e-300) < HOLE:
+        return False
+    spans, tolerance_s = both.spans(), both.tolerance_s
     for leads in (is_first, ~is_first):
         delays = spans[leads[:-1] & ~leads[1:] & np.isfinite(spans)]
-        if len(delays) >= 3:
-            equal = recurrences(delays, both.tolerance_s).max() + 1
-            if equal >= max(3, 0.7 * fewest) and not is_drifting(delays, both):
-                return True
+        if recurrences(delays, tolerance_s).max(initial=0) + 1 >= max(3, 0.7 * fewest):
+            return not (alike and _creeps(delays, tolerance_s))
     return False
 
 

@@ -142,13 +142,20 @@ def _join(cores: list[IntArray], arrivals: Arrivals, features: Features) -> IntA
         if clocks.is_one_hopper(arrivals.take(members), int(carriers)):
             clock[family], broken[family] = at, False
 
+    def continues(a: int, b: int) -> bool:
+        return clocks.continues(arrivals, sources[a], sources[b])
+
+    def are_locked(a: int, b: int) -> bool:
+        alike = bool(octaves(centres[a], centres[b]) < SAME_WIDTH[0])
+        return clocks.are_locked(arrivals, sources[a], sources[b], alike)
+
     # Pieces of one train are put together first, since only whole trains show a frame.
-    for belongs in (clocks.continues, clocks.are_locked):
+    for belongs in (continues, are_locked):
         sources = {number: pulses_of(clock == number) for number in np.unique(clock).tolist()}
         pending = sorted(sources, key=lambda number: len(sources[number]))
         while pending:
             a = pending.pop()
-            while joined := [b for b in pending if belongs(arrivals, sources[a], sources[b])]:
+            while joined := [b for b in pending if belongs(a, b)]:
                 clock[np.isin(clock, joined)] = a
                 pending = [b for b in pending if b not in joined]
                 sources[a] = pulses_of(clock == a)
