@@ -19,12 +19,14 @@ from pulseprint.fusion.learned.learning import learn_classes
 from pulseprint.fusion.scoring import score
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.storage import read_library, write_library
+from pulseprint.identification.operations import discover as discovery
 from pulseprint.identification.operations import enroll as enrolment
 from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.identify import identifier
 from pulseprint.identification.trained import load_model
 from pulseprint.pulses.batch import Labels, Pulses
-from pulseprint.pulses.dwells import Dwell, Search, each_dwell, each_live
+from pulseprint.pulses.dwells import Dwell, Search, each_dwell, stream_dwells
+from pulseprint.pulses.jobs import one_thread
 from pulseprint.pulses.manifest import Entry, list_recordings
 from pulseprint.pulses.shards import load_shard
 from pulseprint.pulses.tables import Tables, masking, stack, tabulate
@@ -36,6 +38,7 @@ __all__ = [
     "Labels",
     "Pulses",
     "classify",
+    "discover",
     "enroll",
     "find_pulses",
     "find_pulses_live",
@@ -86,9 +89,11 @@ def _live(
     search: Search,
 ) -> Iterator[Tables]:
     entry = Entry(
-        Path("-"), "stream", sample_rate_hz=sample_rate_hz, center_frequency_hz=center_frequency_hz
+        Path("-"), "-", sample_rate_hz=sample_rate_hz, center_frequency_hz=center_frequency_hz
     )
-    for tables in each_live(work, blocks, entry, search):
+    for dwell in stream_dwells(blocks, entry, search):
+        with one_thread():
+            tables = work(entry, dwell)
         yield from _tables([tables], False)
 
 
@@ -126,6 +131,24 @@ def enroll(
 ) -> EmitterLibrary:
     """A library of the manifest's emitters, and of those in `library`. Test rows are left out."""
     return enrolment.enroll(_entries(manifest, sample_rate_hz), library)
+
+
+def discover(
+    recordings: Recordings,
+    library: Location,
+    *,
+    sample_rate_hz: float | None = None,
+    name_at: float | None = None,
+    clues: str = "all",
+    band_hz: Band = None,
+    every_s: float | None = None,
+    skip_bad: bool = False,
+) -> pd.DataFrame:
+    """The table of `pulseprint discover`. The file `library` grows, and is made if missing."""
+    search, naming = Search(band_hz=band_hz, every_s=every_s), Naming(None, name_at, clues)
+    entries, kept = _entries(recordings, sample_rate_hz), discovery.LibraryFile(Path(library))
+    results = discovery.discover(kept, entries, search, naming)
+    return pd.DataFrame(stack([each.rows for each in _tables(results, skip_bad)]))
 
 
 def identify(

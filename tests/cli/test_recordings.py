@@ -78,7 +78,7 @@ def test_enroll_adds_and_library_removes(run, demo):
     (stranger,) = demo.glob("new/stranger*meta")
     status, text = run("enroll", stranger, "--emitter", "[red]$x$", "-o", "radars.h5", "--plot")
     assert status == 0
-    assert "held-out" in text and "carrier" in text and "one recording each: [red]$x$" in text
+    assert "held out" in text and "carrier" in text and "one recording each: [red]$x$" in text
     assert Image.open("radars.png").width > 300
     assert run("library", "radars.h5", "--remove", "radar01", "--remove", "radar03")[0] == 0
     assert read_library("radars.h5").names.tolist() == ["[red]$x$", "radar02", "radar04"]
@@ -112,7 +112,7 @@ def test_faults_leave_the_library_as_it_was(run, demo, tmp_path, enrolled):
         (["more.csv"], "more.csv: row 3: lost.cu8 does not exist"),
         ([good], "names no emitter"),
         (["quiet.cf32", "--emitter", "x"], "no sample rate"),
-        (["quiet.cf32", "--emitter", "x", "--sample-rate", 1e8], "no whole pulse"),
+        (["quiet.cf32", "--emitter", "x", "--sample-rate", 1e8], "no pulse that can be measured"),
     ]:
         status, text = run("enroll", *arguments, "-o", "radars.h5")
         assert status == 1 and cause in text

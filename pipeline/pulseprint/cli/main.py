@@ -10,7 +10,7 @@ import typer
 from pulseprint.cli.terminal import plain_warnings
 from pulseprint.files.errors import plain_errors
 
-COMMANDS = ["init", "simulate", "pulses", "enroll", "identify", "library"]
+COMMANDS = ["init", "simulate", "pulses", "enroll", "identify", "discover", "library"]
 COMMANDS += ["learn-classes", "classify", "fuse", "score"]
 
 app = typer.Typer(
