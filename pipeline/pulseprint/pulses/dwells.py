@@ -51,7 +51,7 @@ class Search:
 class Dwell:
     """All the pulses of a dwell in trains, and the `cuts` of those whose rows are `kept`.
 
-    It covers the `samples` of `channels`. `start_s` is the time of the first, from 1970 if `dated`.
+    `start_s` is the time of the first of its `samples`, from 1970 if `dated`.
     """
 
     pulses: Descriptors
@@ -60,7 +60,6 @@ class Dwell:
     kept: IntArray
     continuous: Continuous
     samples: range
-    channels: tuple[int, ...]
     start_s: float
     dated: bool
 
@@ -109,7 +108,7 @@ def dwells(recording: Recording, search: Search) -> Iterator[Dwell]:
             annotations=search.annotations,
             band_hz=search.band_hz,
         )
-        clock = _Clock(recording.sample_rate_hz, recording.captures, channels, recording.dated)
+        clock = _Clock(recording.sample_rate_hz, recording.captures, recording.dated)
         yield from _gather(parts, clock, search)
 
 
@@ -143,7 +142,7 @@ def stream_dwells(
             yield from extractor.push(_checked(block, entry.name))
         yield from extractor.finish()
 
-    clock = _Clock(rate_hz, (capture,), (0,), dated)
+    clock = _Clock(rate_hz, (capture,), dated)
     yield from _gather(parts(), clock, replace(search, every_s=search.every_s or STREAM_DWELL_S))
 
 
@@ -153,7 +152,6 @@ class _Clock:
 
     rate_hz: float
     captures: tuple[Capture, ...]
-    channels: tuple[int, ...]
     dated: bool
 
     def time_s(self, sample: int) -> float:
@@ -225,4 +223,4 @@ def _sorted(
     )
     signals = signals.take(signals.stop_s > signals.start_s)
     kept, start_s = np.argsort(order)[rows], clock.time_s(span.start)
-    return Dwell(pulses, trains, cuts, kept, signals, span, clock.channels, start_s, clock.dated)
+    return Dwell(pulses, trains, cuts, kept, signals, span, start_s, clock.dated)

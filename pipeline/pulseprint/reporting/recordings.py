@@ -144,7 +144,9 @@ def _draw_mean_pulses(
     axes: Axes, tables: Tables, rows: IntArray, library: EmitterLibrary | None
 ) -> None:
     """Pulses of very different lengths are each drawn against their own width."""
-    widths_s = {r: _width_s(tables.examples[r]) for r in rows.tolist() if len(tables.examples[r])}
+    widths_s = {
+        r: _width_s(cuts) for r, cuts in enumerate(tables.examples) if r in rows and len(cuts)
+    }
     scaled = max(widths_s.values(), default=0) > 4 * min(widths_s.values(), default=0)
     unit = "widths" if scaled else "µs"
     axes.set(xlabel=f"From the leading edge ({unit})", ylabel="Mean amplitude")
