@@ -12,10 +12,12 @@ from scipy.spatial import KDTree
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.tracking.association import best_for_each
 from pulseprint.tracking.imm import POSITION, VELOCITY
+from pulseprint.tracking.measurements import Scan
 from pulseprint.tracking.tracks import Tracks
 
 LONGEST_SHIP_M = 400.0
-WIDEST_GAP_M = 110.0  # between the echoes of one hull; ships under way keep further apart
+WIDEST_GAP_M = 130.0  # between the echoes of one hull; large ships under way keep further apart
+RESOLUTIONS = 8.0  # and in range noises: two resolution cells, each about four of them
 HALF_BEAM_M, YAW_M_S = 6.0, 0.5  # the spread of a hull's echoes across it, and of their velocities
 ALIKE = 12.0  # χ² of three degrees of freedom
 STEERAGE_M_S = 1.0  # slower than this there is no course, and neighbours may be moored abreast
@@ -23,8 +25,15 @@ RELEASED, MOST_HELD = 3.0, -8.0  # looks for which an echo has seemed its own ta
 SMOOTHING = 0.15
 
 
+def widest_gap_m(scan: Scan, longest_m: float) -> float:
+    """Between neighbouring echoes of one hull; 0 if the sensor could not resolve the longest."""
+    polar = ~np.isnan(scan.reports.range_noise[0] + scan.reports.range[0])
+    noise_m = scan.reports.range_noise[0] if polar else np.sqrt(scan.noises[0, 0, 0])
+    return min(RESOLUTIONS * noise_m, WIDEST_GAP_M, longest_m) * (longest_m > 3 * noise_m)
+
+
 def hulls(
-    pool: Tracks, confirmed: IntArray, hopefuls: IntArray, ready: BoolArray, longest_m: float
+    pool: Tracks, confirmed: IntArray, hopefuls: IntArray, ready: BoolArray, gap_m: float, longest_m: float
 ) -> tuple[BoolArray, IntArray]:
     """Which `hopefuls` may be confirmed of those `ready`, and the row that each is an echo of.
 
@@ -35,7 +44,7 @@ def hulls(
     tracks, settled = pool.take(rows), np.arange(len(rows)) < len(confirmed)
     mean, covariance = tracks.estimate(tracks.time.max())
     places = mean[:, POSITION]
-    pairs = KDTree(places).query_pairs(min(WIDEST_GAP_M, longest_m), output_type="ndarray")
+    pairs = KDTree(places).query_pairs(gap_m, output_type="ndarray")
     near = np.isin(np.arange(len(rows)), pairs)
     pairs = pairs[~settled[pairs].all(axis=1)]
     pairs = pairs[_in_line(mean[pairs], covariance[pairs].sum(axis=1))]

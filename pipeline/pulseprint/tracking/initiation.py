@@ -78,12 +78,11 @@ def proven(
         first = ~_in_use(pool.claim[hopefuls], pool.take(earlier), now)
         return named & (ready | (first & (existence > 0.5))), host
     likely = np.flatnonzero((existence > LIKELY) & enough & ~named)
-    resolved = longest_m**2 > 9 * np.linalg.eigvalsh(scan.noises[0])[0]
+    gap_m = extent.widest_gap_m(scan, longest_m)
     awake = earlier[pool.until[earlier] > now]
-    if resolved and (len(likely) or np.abs(pool.to_centre[awake]).max(initial=0) > 0.1):
-        ready[likely], host[likely] = extent.hulls(
-            pool, awake, hopefuls[likely], ready[likely], longest_m
-        )
+    if gap_m and (len(likely) or np.abs(pool.to_centre[awake]).max(initial=0) > 0.1):
+        found = extent.hulls(pool, awake, hopefuls[likely], ready[likely], gap_m, longest_m)
+        ready[likely], host[likely] = found
     return ready, host
 
 

@@ -12,7 +12,8 @@ from pulseprint.files.arrays import FloatArray, IntArray
 DEGREES_OF_FREEDOM = 6.0  # so that manoeuvres and others' plots weigh little
 NORMAL_SCALE = 0.76  # the squared scale of that law, when it is fitted to a unit normal one
 PRIOR_WORTH = 3.0  # differences; successive ones share plots, so this is about one of them
-ROUNDS = 12
+LEAST_SCALE = 0.01  # errors that last, as a plot wanders over its target, leave no difference
+ROUNDS = 20
 
 
 def third_differences(
@@ -37,5 +38,7 @@ def fit_scales(squares: FloatArray, parts: FloatArray, known: FloatArray) -> Flo
         ratio = squares / (NORMAL_SCALE * variance)
         ratio *= (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM + ratio)
         shares = parts * scales / variance[:, None]
-        scales = (scales * (ratio @ shares) + PRIOR_WORTH) / (shares.sum(axis=0) + PRIOR_WORTH)
-    return scales
+        count = shares.sum(axis=0) + 1e-12
+        # The prior is on the logarithm, since an assumed noise is as often too high as too low.
+        scales = (scales * (ratio @ shares + 1e-12) / count) ** (count / (count + PRIOR_WORTH))
+    return np.maximum(scales, LEAST_SCALE)
