@@ -93,7 +93,8 @@ class FusionCentre:
 
     def notes(self, sensor: str) -> list[str]:
         """What a user should know of how a sensor's reports were tracked."""
-        factor = self._dispatcher.sensors[self._index(sensor)].noise_factor
+        factors = self._dispatcher.sensors[self._index(sensor)].noise_factors
+        factor = max(factors, key=lambda each: abs(np.log(each)))
         note = (
             f"Its noise is about {factor:.2g} times what was stated or assumed, and was corrected"
         )

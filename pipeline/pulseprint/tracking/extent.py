@@ -21,7 +21,7 @@ RESOLUTIONS = 8.0  # and in range noises: two resolution cells, each about four 
 HALF_BEAM_M, YAW_M_S = 6.0, 0.5  # the spread of a hull's echoes across it, and of their velocities
 ALIKE = 12.0  # χ² of three degrees of freedom
 STEERAGE_M_S = 1.0  # slower than this there is no course, and neighbours may be moored abreast
-RELEASED, MOST_HELD = 3.0, -8.0  # looks for which an echo has seemed its own target, less the rest
+RELEASED, MOST_HELD = 4.0, -8.0  # looks for which an echo has seemed its own target, less the rest
 SMOOTHING = 0.15
 
 
@@ -33,43 +33,50 @@ def widest_gap_m(scan: Scan, longest_m: float) -> float:
 
 
 def hulls(
-    pool: Tracks, confirmed: IntArray, hopefuls: IntArray, ready: BoolArray, gap_m: float, longest_m: float
+    pool: Tracks,
+    confirmed: IntArray,
+    hopefuls: IntArray,
+    ready: BoolArray,
+    scan: Scan,
+    longest_m: float,
 ) -> tuple[BoolArray, IntArray]:
-    """Which `hopefuls` may be confirmed of those `ready`, and the row that each is an echo of.
+    """Which of the `ready` `hopefuls` may be confirmed, and the track that each is an echo of.
 
-    That row of `pool` is -1 for a hopeful that is a target in itself. Updates `pool.distinct` and
-    `pool.to_centre`.
+    All are rows of `pool`, and -1 is none. Updates `pool.distinct` and `pool.to_centre`.
     """
-    rows = np.concatenate([confirmed, hopefuls])
+    rows, gap_m = np.concatenate([confirmed, hopefuls]), widest_gap_m(scan, longest_m)
     tracks, settled = pool.take(rows), np.arange(len(rows)) < len(confirmed)
-    mean, covariance = tracks.estimate(tracks.time.max())
+    mean, covariance = tracks.estimate(scan.reports.time[-1])
     places = mean[:, POSITION]
-    pairs = KDTree(places).query_pairs(gap_m, output_type="ndarray")
-    near = np.isin(np.arange(len(rows)), pairs)
+    pairs = KDTree(places).query_pairs(2 * gap_m, output_type="ndarray")
     pairs = pairs[~settled[pairs].all(axis=1)]
-    pairs = pairs[_in_line(mean[pairs], covariance[pairs].sum(axis=1))]
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(rows),) * 2)
-    hull = connected_components(graph, directed=False)[1]
-    size = np.bincount(hull)[hull]
-    to_centre = np.column_stack([np.bincount(hull, axis)[hull] for axis in places.T])
-    to_centre = to_centre / size[:, None] - places
+    group, to_middle = _groups(pairs, places)
+    pairs = pairs[np.hypot(*(places[pairs[:, 0]] - places[pairs[:, 1]]).T) < gap_m]
+    pairs = pairs[(tracks.hits.sum(axis=1) > 1)[pairs].all(axis=1)]
+    hull, to_centre = _groups(pairs[_in_line(mean[pairs], covariance[pairs].sum(axis=1))], places)
 
-    # A hull belongs to a confirmed track, or else to the ready echo nearest its middle.
-    rank = settled - np.hypot(*to_centre.T) / (10 * LONGEST_SHIP_M)
-    eligible = np.append(settled[settled], ready & (pool.distinct[hopefuls] >= 0))
-    leaders = best_for_each(hull, rank, eligible)
-    leader = np.arange(len(rows))[best_for_each(hull, rank, size > 0)]
-    leader[hull[leaders]] = leaders
-    leader = leader[hull]
-    echo = (leader != np.arange(len(rows))) & ~settled
-    echo &= np.hypot(*(places - places[leader]).T) < longest_m
-
-    distinct = np.clip(tracks.distinct + np.where(echo, -1, 1), MOST_HELD, RELEASED)
+    leaders = np.full(len(rows), -1)
+    leaders[hull[settled]] = np.flatnonzero(settled)
+    leader = leaders[hull]
+    echo = ~settled & (leader >= 0) & (np.hypot(*(places - places[leader]).T) < longest_m)
+    hit = tracks.time >= scan.reports.time[0]
+    distinct = np.clip(tracks.distinct + hit * np.where(echo, -1, 1), MOST_HELD, RELEASED)
     pool.distinct[hopefuls] = distinct[~settled]
-    pool.to_centre[confirmed] += SMOOTHING * (to_centre[settled] - pool.to_centre[confirmed])
-    beside_confirmed = near & ~((size > 1) & ~echo)
-    free = ~echo & (distinct >= np.where(beside_confirmed, RELEASED, 0))
-    return ready & free[~settled], np.where(echo, rows[leader], -1)[~settled]
+    pool.to_centre[confirmed] += (SMOOTHING * hit[:, None] * (to_centre - tracks.to_centre))[settled]
+
+    # Neighbours are confirmed one at a time, from their middle outwards.
+    first = np.bincount(group, settled)[group] == 0
+    free = np.append(~settled[settled], ready) & ~echo & (distinct >= np.where(first, 0, RELEASED))
+    chosen = np.isin(np.arange(len(rows)), best_for_each(group, -np.hypot(*to_middle.T), free))
+    return chosen[~settled], np.where(echo, rows[leader], -1)[~settled]
+
+
+def _groups(pairs: IntArray, places: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The group that `pairs` link each place into, and the way from there to the group's mean."""
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(places),) * 2)
+    group = connected_components(graph, directed=False)[1]
+    sums = np.column_stack([np.bincount(group, axis) for axis in places.T])
+    return group, (sums / np.bincount(group)[:, None])[group] - places
 
 
 def _in_line(means: FloatArray, covariance: FloatArray) -> BoolArray:

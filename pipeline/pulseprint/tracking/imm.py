@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.tracking import kernels
 from pulseprint.tracking.settings import Mode, Motion
 
@@ -78,10 +78,10 @@ class ImmBank:
         parts = zip(*((b.means, b.covariances, b.probabilities) for b in banks), strict=True)
         return cls(banks[0].table, *map(np.concatenate, parts))
 
-    def take(self, rows: Array) -> Self:
-        """A copy of the tracks that an index array or a mask picks."""
-        parts = self.means[rows], self.covariances[rows], self.probabilities[rows]
-        return type(self)(self.table, *parts)
+    def take(self, rows: IntArray) -> Self:
+        """A copy of some of the tracks."""
+        parts = self.means, self.covariances, self.probabilities
+        return type(self)(self.table, *(part.take(rows, axis=0) for part in parts))
 
     def update(
         self,

@@ -67,21 +67,16 @@ def proven(
 
     Also returns the row of which each hopeful is just another echo, or -1.
     """
-    existence, host, now = (
-        pool.existence[hopefuls],
-        np.full(len(hopefuls), -1),
-        scan.reports.time[0],
-    )
-    enough = pool.hits[hopefuls].sum(axis=1) >= LEAST_HITS
-    ready, named = (existence > confirm) & enough, pool.claim[hopefuls] != ""
+    existence, now = pool.existence[hopefuls], scan.reports.time[0]
+    host, named = np.full(len(hopefuls), -1), pool.claim[hopefuls] != ""
+    ready = (existence > confirm) & (pool.hits[hopefuls].sum(axis=1) >= LEAST_HITS)
     if scan.cooperative:
         first = ~_in_use(pool.claim[hopefuls], pool.take(earlier), now)
         return named & (ready | (first & (existence > 0.5))), host
-    likely = np.flatnonzero((existence > LIKELY) & enough & ~named)
-    gap_m = extent.widest_gap_m(scan, longest_m)
-    awake = earlier[pool.until[earlier] > now]
-    if gap_m and (len(likely) or np.abs(pool.to_centre[awake]).max(initial=0) > 0.1):
-        found = extent.hulls(pool, awake, hopefuls[likely], ready[likely], gap_m, longest_m)
+    awake, likely = earlier[pool.until[earlier] > now], (existence > LIKELY) & ~named
+    astir = ready.any() or np.abs(pool.to_centre[awake]).max(initial=0) > 0.1
+    if astir and extent.widest_gap_m(scan, longest_m):
+        found = extent.hulls(pool, awake, hopefuls[likely], ready[likely], scan, longest_m)
         ready[likely], host[likely] = found
     return ready, host
 

@@ -82,15 +82,16 @@ class PlotRates:
 
         A sensor that reports nothing at all may be off, so a long silence counts as one look.
         """
-        self.silence_s = max(time - self._time, 0.0) if self._count else 0.0
+        first = not self._count
+        self.silence_s = 0.0 if first else max(time - self._time, 1e-6)
         unsure = not self._stated_revisit_s and len(self._gaps_s) < ENOUGH_GAPS
         if unsure and len(self._gaps_s) and time - self._gap_time > self.patience_s:
             self.measured_s, self._gaps_s = None, np.empty(0)  # false tracks may have given it
         self._time, self._count = time, self._count + count
         self._watched_s += min(self.silence_s, self.patience_s)
-        self._step_s = self.silence_s if self.silence_s < 2.5 * self.revisit_s else self.revisit_s
-        self._looks += self._step_s / self.revisit_s
-        return self._step_s / self.revisit_s if self.silence_s else 1.0
+        looks = self.silence_s / self.revisit_s if 0 < self.silence_s < 2.5 * self.revisit_s else 1
+        self._step_s, self._looks = looks * self.revisit_s, self._looks + looks * (not first)
+        return looks
 
     def density(self, plots: FloatArray, wanted: IntArray) -> FloatArray:
         """Plots of no track, a look and square metre, around the `wanted` ones of a batch's."""

@@ -15,7 +15,7 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.tracking.association import best_for_each
 from pulseprint.tracking.height import FLYING_M_S, USUAL_HEIGHT_M, projected
-from pulseprint.tracking.measurements import Scan, log_normal, outer
+from pulseprint.tracking.measurements import log_normal, outer
 from pulseprint.tracking.rates import SMALLEST_AREA_M2
 from pulseprint.tracking.sensors import CLOCK, SensorModel
 
@@ -55,8 +55,9 @@ class Registration:
     def learn(self, since: float, now: float) -> FloatArray:
         """Correct the sensors by their plots of some time. Returns the changes (sensors, 3)."""
         before = np.array([sensor.bias for sensor in self._sensors])
-        logs = {} if self._held else {i: s.logged(i) for i, s in enumerate(self._sensors)}
-        lines = {i: _tracklets(*log, since) for i, log in logs.items() if log}
+        if self._held:
+            return np.zeros_like(before)
+        lines = {i: _tracklets(s, since) for i, s in enumerate(self._sensors) if s.has_log}
         kept = np.exp((since - now) / MEMORY_S).clip(0.5)
         self._matrix, self._vector = kept * self._matrix, kept * self._vector
         for one, other in combinations(lines, 2):
@@ -64,7 +65,7 @@ class Registration:
                 at = np.r_[3 * one : 3 * one + 3, 3 * other : 3 * other + 3]
                 self._matrix[np.ix_(at, at)] += found[0]
                 self._vector[at] += found[1] + found[0] @ before.ravel()[at]
-        if self._held or not self._matrix.any():
+        if not self._matrix.any():
             return np.zeros_like(before)
 
         at = np.flatnonzero(self._matrix.diagonal())
@@ -91,7 +92,9 @@ def bias_jacobian(offset: FloatArray, velocity: FloatArray) -> FloatArray:
     return np.stack([offset[:, ::-1] * [1, -1], sight, -velocity], axis=-1)
 
 
-def _tracklets(scan: Scan, tracks: IntArray, heights: FloatArray, since: float) -> Tracklets:
+def _tracklets(sensor: SensorModel, since: float) -> Tracklets:
+    raw, tracks, heights = sensor.logged()
+    scan = sensor.corrected(0, raw)
     recent = scan.reports.time > since
     numbers, counts = np.unique(tracks[recent], return_counts=True)
     numbers, counts = numbers[counts >= 3], counts[counts >= 3]

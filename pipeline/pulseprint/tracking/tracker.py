@@ -17,7 +17,7 @@ from pulseprint.tracking.association import best_assignment, best_for_each
 from pulseprint.tracking.calibration import Calibrator
 from pulseprint.tracking.imm import POSITION, ImmBank, ModeTable
 from pulseprint.tracking.measurements import Measurements
-from pulseprint.tracking.sensors import CLOCK, SensorModel
+from pulseprint.tracking.sensors import CLOCK, LOGGED_TRACKS, SensorModel
 from pulseprint.tracking.settings import Motion, TrackerSettings
 from pulseprint.tracking.stitching import merge_duplicates, sequels
 from pulseprint.tracking.tracks import GRACE_S, Tracks
@@ -161,13 +161,13 @@ class Tracker:
         row, weight = np.full(count, -1), np.zeros(count)
         row[took[takers]], weight[took[takers]] = row_of[takers], own[takers]
 
-        if self._settings.calibrate:
-            sure = np.flatnonzero(own[confirmed] > 0.5)
+        sure = np.flatnonzero(own[confirmed] > 0.5)[:LOGGED_TRACKS]
+        if self._settings.calibrate and len(sure):
             numbers, heights_m2 = self.confirmed.number[sure], self.confirmed.height_square[sure]
-            model.log(raw, took[confirmed[sure]], numbers, heights_m2)
+            model.log(raw.take(took[confirmed[sure]]), numbers, heights_m2)
         if not scan.cooperative:
             taken = np.append(chosen, heirs)
-            gaps_s = pairs.gaps_s[taken[children.existence[taken] > self._settings.confirm]]
+            gaps_s = pairs.gaps_s[taken[children.existence[taken] > 0.5]]
             seen = hit[:settled] @ (looks[:settled] > 0), (tracks.existence * looks)[:settled].sum()
             rates.end(scan.plots[unexplained > 0.5], *seen, gaps_s)
         return Outcome(kept, (rival + doubt)[confirmed], row, weight)

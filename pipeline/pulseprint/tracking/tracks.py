@@ -70,7 +70,8 @@ class Tracks:
 
     def take(self, rows: Array) -> Self:
         """A copy of the tracks that an index array or a mask picks."""
-        return type(self)(self.bank.take(rows), *(column[rows] for column in self._columns()))
+        rows = rows.nonzero()[0] if rows.dtype == bool else rows
+        return type(self)(self.bank.take(rows), *[each.take(rows, 0) for each in self._columns()])
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
