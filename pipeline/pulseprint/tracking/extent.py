@@ -62,7 +62,9 @@ def hulls(
     hit = tracks.time >= scan.reports.time[0]
     distinct = np.clip(tracks.distinct + hit * np.where(echo, -1, 1), MOST_HELD, RELEASED)
     pool.distinct[hopefuls] = distinct[~settled]
-    pool.to_centre[confirmed] += (SMOOTHING * hit[:, None] * (to_centre - tracks.to_centre))[settled]
+    pool.to_centre[confirmed] += (SMOOTHING * hit[:, None] * (to_centre - tracks.to_centre))[
+        settled
+    ]
 
     # Neighbours are confirmed one at a time, from their middle outwards.
     first = np.bincount(group, settled)[group] == 0

@@ -84,6 +84,8 @@ def estimate(
     plots, noises, slope = projected(scan, columns, square)
     sensitivity = tracks.sensitivity
     lever = slope - sensitivity[:, POSITION] - sensitivity[:, VELOCITY] * steps_s[:, None]
+    # What one sensor's plots say of a height cannot be told from a manoeuvre.
+    lever *= np.delete(tracks.hits, scan.sensor, axis=1).any(axis=1, keepdims=True)
     weighted = np.linalg.solve(spreads + noises, lever[..., None])[..., 0]
     shrink = 1 / (1 + variance * (weighted * lever).sum(axis=1))
     change = variance * shrink * (weighted * (mean[:, POSITION] - plots)).sum(axis=1)
@@ -113,3 +115,5 @@ def follow(tracks: Tracks, noises: FloatArray, slope: FloatArray) -> None:
     lever = np.linalg.solve(noises, (slope - tracks.sensitivity[:, POSITION])[..., None])
     step = (covariance[:, :, POSITION] @ lever)[..., 0]
     tracks.sensitivity += step / np.maximum(share / 2, 1)[:, None]
+    alone = np.count_nonzero(tracks.hits, axis=1) == 1
+    tracks.sensitivity[alone, POSITION] = slope[alone]

@@ -76,9 +76,11 @@ def associate(
     rows, plots = _gated(tracks, scan, heights)
     if scan.cooperative:
         rows, plots = claims.candidates(tracks, scan, rows, plots)
-    children, likelihood = _continued(tracks.take(rows), scan, plots, top_speed, heights)
-    gaps_s = children.time - children.last_hit[:, scan.sensor]
-    note_hits(children, scan, plots, rates)
+    children, gaps_s = (
+        tracks.take(rows),
+        scan.reports.time[plots] - tracks.last_hit[rows, scan.sensor],
+    )
+    likelihood = _continue(children, scan, plots, rates, top_speed, heights)
     if scan.cooperative:
         weights = claims.weights(tracks, rows, likelihood)
     else:
@@ -115,10 +117,10 @@ def _gated(tracks: Tracks, scan: Scan, heights: bool) -> tuple[IntArray, IntArra
     return awake[rows], plots
 
 
-def _continued(
-    children: Tracks, scan: Scan, plots: IntArray, top_speed: float, heights: bool
-) -> tuple[Tracks, FloatArray]:
-    """Update each of `children` with its plot. Also returns that plot's likelihood."""
+def _continue(
+    children: Tracks, scan: Scan, plots: IntArray, rates: PlotRates, top_speed: float, heights: bool
+) -> FloatArray:
+    """Update each of `children` with its plot, in place, and return that plot's likelihood."""
     times, factor = scan.reports.time[plots], np.ones(len(plots))
     places, noises, scalars = scan.plots[plots], scan.noises[plots], None
     if heights:
@@ -131,6 +133,7 @@ def _continued(
     children.motion += np.maximum(scores, -MOST_EVIDENCE_A_PLOT)
     children.motion -= children.motion.max(axis=1, keepdims=True)
     children.time = times
+    note_hits(children, scan, plots, rates)
     if heights:
         height.follow(children, noises, slope)
-    return children, likelihood
+    return likelihood

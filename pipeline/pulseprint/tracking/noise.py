@@ -17,8 +17,8 @@ RADAR_RAD, ESM_RAD = np.radians([0.3, 2.0])
 GLINT_STATED, GLINT_UNSTATED = 0.05, 0.3
 LEAST_M, LEAST_RAD = 1e-3, 1e-5  # a noise of 0 would make a covariance singular
 
-DEGREES_OF_FREEDOM = 6.0  # so that manoeuvres and others' plots weigh little
-NORMAL_SCALE = 0.76  # the squared scale of that law, when it is fitted to a unit normal one
+DEGREES_OF_FREEDOM = 30.0  # real errors have long tails, which count; only blunders do not
+NORMAL_SCALE = 0.94  # the squared scale of that law, when it is fitted to a unit normal one
 PRIOR_WORTH = 3.0  # differences; successive ones share plots, so this is about one of them
 LEAST_SCALE = 0.01  # errors that last, as a plot wanders over its target, leave no difference
 ROUNDS = 12

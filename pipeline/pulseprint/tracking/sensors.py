@@ -140,4 +140,6 @@ class SensorModel:
         self._logged, self._next_fit = 0, max(min(self._logged, LOGGED_PLOTS) / 2, 4)
 
     def _noise_moved(self) -> bool:
-        return bool(np.abs(np.log(self.noise_factors / self._first_factors)).max() > np.log(MATERIAL))
+        return bool(
+            np.abs(np.log(self.noise_factors / self._first_factors)).max() > np.log(MATERIAL)
+        )
