@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.fusion.scoring import assign
 from pulseprint.simulation.scenes.paths import Paths
 
 
@@ -33,12 +33,9 @@ def _by_scan(
     """At each time: matched rows, their targets, their squared error, and the count left over."""
     track_times, positions = tracks["time"].to_numpy(), tracks[["x", "y"]].to_numpy(dtype=float)
     for time in times:
-        rows = np.flatnonzero(track_times == time)
+        rows = np.flatnonzero(np.abs(track_times - time) < 1e-4)
         truth = paths.at(time, np.arange(len(paths)))
         present = np.flatnonzero(~np.isnan(truth[:, 0]))
-        squares = ((positions[rows, None] - truth[present]) ** 2).sum(axis=2)
-        mine, theirs = linear_sum_assignment(np.minimum(squares, cutoff_m**2))
-        close = squares[mine, theirs] < cutoff_m**2
-        mine, theirs = mine[close], theirs[close]
+        mine, theirs, squares = assign(positions[rows], truth[present], cutoff_m)
         odd = len(rows) + len(present) - 2 * len(mine)
-        yield rows[mine], present[theirs], float(squares[mine, theirs].sum()), odd
+        yield rows[mine], present[theirs], float(squares.sum()), odd
