@@ -49,8 +49,14 @@ class Alignment:
         """Whether more bearings are worth the work."""
         return not self.held and (self._count < SETTLED or time > self.time + SETTLED_STEP_S)
 
-    def learn(self, time: float, misses: FloatArray, noise: float, track_variance: float) -> None:
-        """Take innovations (reports, tracks) of bearings from which `bias` has been taken."""
+    def learn(
+        self, time: float, misses: FloatArray, noise: float, track_variance: float, located: bool
+    ) -> None:
+        """Take innovations (reports, tracks) of bearings from which `bias` has been taken.
+
+        Only tracks that plots have `located` show the noise. Those that live on bearings would
+        spread over their untracked neighbours', and make it seem ever larger.
+        """
         if not self._count:
             self._first_time, self._noise = time, noise / self.scale
         count, tracks = misses.shape
@@ -70,6 +76,7 @@ class Alignment:
         # One target may lie near another's bearings by chance, however often that is heard.
         independent = tracks * (1 + (time - self._first_time) / NEW_GEOMETRY_S)
         scores = self._scores.max(axis=0) + SCALE_PRIOR[:, None]
+        scores[(NOISE_SCALES != self.scale) & (not located)] = -np.inf
         tempered = scores.max(axis=0) * min(independent / self._count, 1)
         prior = ALIGNED * np.exp(-((grid / ALIGNED_RAD) ** 2) / 2) / (2.507 * ALIGNED_RAD)
         prior += (1 - ALIGNED) * np.exp(-np.abs(grid) / MISALIGNED_RAD) / (2 * MISALIGNED_RAD)

@@ -63,7 +63,8 @@ class Calibrator:
             mean[:, None], some.time - now, some.sensor_position, some.bearing
         )
         variance = np.einsum("ni,nij,nj->n", jacobian[:, -1], covariance, jacobian[:, -1])
-        alignment.learn(raw.time[-1], misses.T, some.bearing_noise[0], np.median(variance))
+        located = bool((tracks.located_until > now).any())
+        alignment.learn(raw.time[-1], misses.T, some.bearing_noise[0], np.median(variance), located)
         return bool(abs(alignment.bias - before) > 2 * some.bearing_noise[0])
 
     def _shift(self, tracks: Tracks, changes: FloatArray, since: float) -> float:

@@ -21,7 +21,7 @@ RESOLUTIONS = 8.0  # and in range noises: two resolution cells, each about four 
 HALF_BEAM_M, YAW_M_S = 6.0, 0.5  # the spread of a hull's echoes across it, and of their velocities
 ALIKE = 12.0  # χ² of three degrees of freedom
 STEERAGE_M_S = 1.0  # slower than this there is no course, and neighbours may be moored abreast
-RELEASED, MOST_HELD = 4.0, -8.0  # looks for which an echo has seemed its own target, less the rest
+PROOF = 10.0  # hits at which a neighbour seemed a target in itself, less those as an echo
 SMOOTHING = 0.15
 
 
@@ -42,35 +42,46 @@ def hulls(
 ) -> tuple[BoolArray, IntArray]:
     """Which of the `ready` `hopefuls` may be confirmed, and the track that each is an echo of.
 
-    All are rows of `pool`, and -1 is none. Updates `pool.distinct` and `pool.to_centre`.
+    All are rows of `pool`, and -1 is none. Updates `pool.distinct` and `pool.to_centre`, and ends
+    a confirmed track that proves to be an echo.
     """
-    rows, gap_m = np.concatenate([confirmed, hopefuls]), widest_gap_m(scan, longest_m)
-    tracks, settled = pool.take(rows), np.arange(len(rows)) < len(confirmed)
+    everyone, gap_m = np.concatenate([confirmed, hopefuls]), widest_gap_m(scan, longest_m)
+    pool.to_centre[confirmed] *= 1 - SMOOTHING
+    host = np.full(len(pool), -1)
+    pairs = KDTree(pool.bank.means[everyone, 0, POSITION]).query_pairs(
+        2 * gap_m, output_type="ndarray"
+    )
+    if not len(pairs):
+        return ready, host[hopefuls]
+    near, pairs = np.unique(pairs, return_inverse=True)
+    rows, pairs = everyone[near], pairs.reshape(-1, 2)
+    tracks, settled = pool.take(rows), near < len(confirmed)
     mean, covariance = tracks.estimate(scan.reports.time[-1])
-    places = mean[:, POSITION]
-    pairs = KDTree(places).query_pairs(2 * gap_m, output_type="ndarray")
-    pairs = pairs[~settled[pairs].all(axis=1)]
+    places, named = mean[:, POSITION], tracks.claim != ""
     group, to_middle = _groups(pairs, places)
-    pairs = pairs[np.hypot(*(places[pairs[:, 0]] - places[pairs[:, 1]]).T) < gap_m]
-    pairs = pairs[(tracks.hits.sum(axis=1) > 1)[pairs].all(axis=1)]
+    close = np.hypot(*(places[pairs[:, 0]] - places[pairs[:, 1]]).T) < gap_m
+    pairs = pairs[
+        close & (tracks.hits.sum(axis=1) > 1)[pairs].all(axis=1) & ~named[pairs].all(axis=1)
+    ]
     hull, to_centre = _groups(pairs[_in_line(mean[pairs], covariance[pairs].sum(axis=1))], places)
 
-    leaders = np.full(len(rows), -1)
-    leaders[hull[settled]] = np.flatnonzero(settled)
+    # A hull belongs to the track that has an id, or else to the oldest.
+    leaders, best = np.full(len(rows), -1), best_for_each(hull, named.astype(float), settled)
+    leaders[hull[best]] = best
     leader = leaders[hull]
-    echo = ~settled & (leader >= 0) & (np.hypot(*(places - places[leader]).T) < longest_m)
+    leads = leader == np.arange(len(rows))
+    echo = (leader >= 0) & ~leads & ~named & (np.hypot(*(places - places[leader]).T) < longest_m)
     hit = tracks.time >= scan.reports.time[0]
-    distinct = np.clip(tracks.distinct + hit * np.where(echo, -1, 1), MOST_HELD, RELEASED)
-    pool.distinct[hopefuls] = distinct[~settled]
-    pool.to_centre[confirmed] += (SMOOTHING * hit[:, None] * (to_centre - tracks.to_centre))[
-        settled
-    ]
+    distinct = np.clip(tracks.distinct + hit * np.where(echo, -1, 1), -PROOF, PROOF)
+    pool.distinct[rows], host[rows] = distinct, np.where(echo & ~settled, rows[leader], -1)
+    pool.existence[rows[settled & (distinct == -PROOF)]] = 0
+    pool.to_centre[rows] += SMOOTHING * to_centre * (leads & ~named)[:, None]
 
     # Neighbours are confirmed one at a time, from their middle outwards.
-    first = np.bincount(group, settled)[group] == 0
-    free = np.append(~settled[settled], ready) & ~echo & (distinct >= np.where(first, 0, RELEASED))
-    chosen = np.isin(np.arange(len(rows)), best_for_each(group, -np.hypot(*to_middle.T), free))
-    return chosen[~settled], np.where(echo, rows[leader], -1)[~settled]
+    free = np.isin(rows, hopefuls[ready]) & ~echo
+    free &= distinct >= np.where(np.bincount(group, settled)[group], PROOF, 0)
+    chosen = rows[best_for_each(group, -np.hypot(*to_middle.T), free)]
+    return (ready & ~np.isin(hopefuls, rows)) | np.isin(hopefuls, chosen), host[hopefuls]
 
 
 def _groups(pairs: IntArray, places: FloatArray) -> tuple[IntArray, FloatArray]:

@@ -82,6 +82,10 @@ def estimate(
     square, variance = tracks.height_square, tracks.height_variance
     variance = variance + (variance > 0) * 4 * (square + 1e6) * CLIMB_M2_S * np.abs(steps_s)
     plots, noises, slope = projected(scan, columns, square)
+    # The secant from the plot to the track, which is exact along the line of sight.
+    origins = scan.reports.sensor_position[columns]
+    to_plot, to_track = (np.hypot(*(each - origins).T) + 1 for each in (plots, mean[:, POSITION]))
+    slope *= (2 * to_plot / (to_plot + to_track))[:, None]
     sensitivity = tracks.sensitivity
     lever = slope - sensitivity[:, POSITION] - sensitivity[:, VELOCITY] * steps_s[:, None]
     # What one sensor's plots say of a height cannot be told from a manoeuvre.
@@ -91,7 +95,7 @@ def estimate(
     change = variance * shrink * (weighted * (mean[:, POSITION] - plots)).sum(axis=1)
     change = np.maximum(change, -square)
     factor = np.sqrt(shrink) * np.exp(-(change**2) / (2 * variance + 1))
-    variance = variance * shrink + (0.1 * change) ** 2  # for what linearising left out
+    variance = variance * shrink + (0.2 * change) ** 2  # for what linearising left out
 
     state, covariance = tracks.bank.estimate(tracks.motion_weights())
     fastest = np.hypot(*state[:, VELOCITY].T) + 2 * np.sqrt(covariance[:, 1, 1])

@@ -74,8 +74,7 @@ def proven(
         first = ~_in_use(pool.claim[hopefuls], pool.take(earlier), now)
         return named & (ready | (first & (existence > 0.5))), host
     awake, likely = earlier[pool.until[earlier] > now], (existence > LIKELY) & ~named
-    astir = ready.any() or np.abs(pool.to_centre[awake]).max(initial=0) > 0.1
-    if astir and extent.widest_gap_m(scan, longest_m):
+    if extent.widest_gap_m(scan, longest_m):
         found = extent.hulls(pool, awake, hopefuls[likely], ready[likely], scan, longest_m)
         ready[likely], host[likely] = found
     return ready, host

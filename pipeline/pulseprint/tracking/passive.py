@@ -14,13 +14,15 @@ from pulseprint.tracking.association import rank_within, within
 from pulseprint.tracking.conversion import bearing_of, wrap
 from pulseprint.tracking.imm import POSITION, VELOCITY
 from pulseprint.tracking.measurements import Measurements, bearing_model, normal
-from pulseprint.tracking.rates import MEMORY, PATIENCE
+from pulseprint.tracking.rates import MEMORY, PATIENCE, BearingRates
 from pulseprint.tracking.tracks import Tracks
 
 GATE_SIGMAS = 4.5
 DRIFT = 0.01  # the acceleration, over speed, that widens a prediction
 LEAST_CHANCE = 0.1  # of a bearing that moves a track
 LEAST_GAIN = 0.1  # a track's variance over a bearing's, below which plots alone are as good
+CLEARLY_OWN = 0.9  # the β at which a track takes a bearing's emitter for its own
+SAME_EMITTER = 30.0  # the likelihood ratio of hearing that again
 MOST_AT_ONCE = 8  # bearings in one update of a track
 
 
@@ -33,6 +35,7 @@ class Pairs:
     miss: FloatArray  # the innovation; NaN for a report that has no bearing
     variance: FloatArray  # of the track's own bearing
     density: FloatArray  # of the report's, per radian, if the target exists
+    emitter: IntArray  # the report's
 
 
 def candidates(
@@ -76,7 +79,14 @@ def candidates(
     density = np.where(located[rows], alignment.density(miss, variance), normal(miss, variance))
     density[np.isnan(miss)] = 1 / (2 * np.pi)
     close = ~(miss**2 > GATE_SIGMAS**2 * (variance + doubt[rows]))
-    return Pairs(rows[close], columns[close], miss[close], own[close], density[close])
+    parts = rows, columns, miss, own, density, reports.emitter[columns]
+    return Pairs(*(part[close] for part in parts))
+
+
+def kinship(tracks: Tracks, pairs: Pairs, located: BoolArray) -> FloatArray:
+    """What a pair gains if its emitter is the one by which a passive track has been followed."""
+    same = (tracks.emitter[pairs.rows] == pairs.emitter) & (pairs.emitter >= 0)
+    return np.where(same & ~located[pairs.rows], SAME_EMITTER, 1)
 
 
 def steer(
@@ -112,15 +122,16 @@ def steer(
 def note_hits(
     tracks: Tracks,
     sensor: int,
-    now: float,
     pairs: Pairs,
     chance: FloatArray,
-    hz: float,
+    rates: BearingRates,
     step_s: float,
 ) -> None:
-    """Update existences, in place, by a Poisson process of `hz` bearings a target over `step_s`."""
-    rows, existence, expected = pairs.rows, tracks.existence, hz * step_s
-    covered = now - tracks.last_hit[:, sensor] < PATIENCE / hz
+    """Update existences, in place, by each target's Poisson process over the last `step_s`."""
+    rows, now, hz, expected = pairs.rows, rates.time, rates.target_hz, rates.target_hz * step_s
+    covered, existence = now - tracks.last_hit[:, sensor] < PATIENCE / hz, tracks.existence
+    clear = (chance > CLEARLY_OWN) & (pairs.emitter >= 0)
+    tracks.emitter[rows[clear]] = pairs.emitter[clear]
     heard, chance = np.bincount(rows, chance, len(tracks)), np.minimum(chance, 0.999)
     gain = np.bincount(
         rows, np.log1p(chance / (1 - chance) / (existence[rows] + 1e-12)), len(tracks)

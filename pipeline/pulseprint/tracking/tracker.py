@@ -184,42 +184,24 @@ class Tracker:
         pairs = passive.candidates(now, mean, covariance, reports, model.alignment, located)
         rows, columns = pairs.rows, pairs.columns
         weights = pairs.density * (tracks.existence * (tracks.until + GRACE_S > now))[rows]
-        explained, hopeful = np.bincount(columns, weights, count), np.zeros(count)
-        likely = (self.tentative.existence > initiation.LIKELY) & (self.tentative.distinct >= 0)
-        if likely.any():
-            rivals = self.tentative.take(likely)
-            located = np.ones(len(rivals), dtype=bool)
-            others = passive.candidates(
-                now, *rivals.estimate(now), reports, model.alignment, located
-            )
-            hopeful += np.bincount(
-                others.columns, others.density * rivals.existence[others.rows], count
-            )
-
-        new = fresh & ~np.isnan(raw.bearing)
-        step_s = (
-            rates.learn(now, (explained + hopeful)[new], len(tracks))
-            if new.any() and len(tracks)
-            else 0
-        )
+        explained, hopeful = np.bincount(columns, weights, count), self._hopeful(reports, model)
+        new, step_s = fresh & ~np.isnan(raw.bearing), 0.0
+        tracked = (explained + hopeful)[new]
+        if new.any() and len(tracks):
+            step_s = rates.learn(now, tracked, len(tracks))
         stray = rates.untracked / (2 * np.pi)
         # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
         taken = explained > stray + (1 + CAUTION) * hopeful
+        weights *= passive.kinship(tracks, pairs, located)
         chance = features.share(rows, columns, weights, hopeful + stray * features.stray, taken)
         passive.steer(tracks, now, mean, reports, pairs, chance * new[columns])
-        passive.note_hits(
-            tracks, sensor, now, pairs, chance * new[columns], rates.target_hz, step_s
-        )
+        if step_s:
+            passive.note_hits(tracks, sensor, pairs, chance * new[columns], rates, step_s)
 
         kept = np.flatnonzero(self._alive(tracks))
         parts = [tracks.take(kept)]
-        tracked = (explained + hopeful)[new]
-        heard = Bearings(
-            reports.take(new),
-            np.full(len(tracked), sensor),
-            tracked / max(len(tracks), 1),
-            tracked < 1 / (2 * np.pi),
-        )
+        sensors, strays = np.full(len(tracked), sensor), tracked < 1 / (2 * np.pi)
+        heard = Bearings(reports.take(new), sensors, tracked / max(len(tracks), 1), strays)
         if found := self._triangulator.take(now, heard):
             parts.append(initiation.at_crossings(self._table, *found, now, len(self.sensors)))
         self._confirm(Tracks.joined(parts))
@@ -229,6 +211,18 @@ class Tracker:
         row, weight = np.full(count, -1), np.zeros(count)
         row[columns[best]], weight[columns[best]] = row_of[rows[best]], chance[best]
         return Outcome(kept, np.zeros(len(self.confirmed)), row, weight)
+
+    def _hopeful(self, reports: Measurements, model: SensorModel) -> FloatArray:
+        """The density of each bearing from the tentative tracks that are no ship's echoes."""
+        likely = (self.tentative.existence > initiation.LIKELY) & (self.tentative.distinct >= 0)
+        if not likely.any():
+            return np.zeros(len(reports))
+        tracks = self.tentative.take(likely)
+        states, located = tracks.estimate(self.time), likely[likely]
+        pairs = passive.candidates(self.time, *states, reports, model.alignment, located)
+        return np.bincount(
+            pairs.columns, pairs.density * tracks.existence[pairs.rows], len(reports)
+        )
 
     def _alive(self, tracks: Tracks) -> BoolArray:
         until = np.maximum(tracks.until + GRACE_S, tracks.claim_until + claims.REMEMBERED_S)

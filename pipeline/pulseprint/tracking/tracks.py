@@ -30,6 +30,7 @@ class Tracks:
     detections: FloatArray  # (tracks, sensors): recent hits
     looks: FloatArray  # (tracks, sensors): and the chances of one
     motion: FloatArray  # (tracks, motions): log-likelihoods of the plots so far, the best at 0
+    emitter: IntArray  # the last that was clearly heard from it, or -1
     claim: Array  # the identity that its reports claim, or ""
     claim_until: FloatArray  # when the last of those will be too old to vouch for it
     height_square: FloatArray  # see `tracking.height`
@@ -56,6 +57,7 @@ class Tracks:
             detections=np.zeros((count, sensors)),
             looks=np.zeros((count, sensors)),
             motion=np.zeros((count, len(bank.table.starts) - 1)),
+            emitter=np.full(count, -1),
             claim=np.full(count, "", dtype=object),
             claim_until=np.full(count, -np.inf),
             height_square=np.zeros(count),
