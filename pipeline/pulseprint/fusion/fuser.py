@@ -114,6 +114,7 @@ class Fuser:
         return block | {"reported_id": tracks.claim[rows]}
 
     def _prepared(self, sensor: int, reports: Reports) -> Measurements:
+        """The geometry alone, which is quicker to handle, once the tracker is ready for it."""
         measured = Measurements(*(getattr(reports, each.name) for each in fields(Measurements)))
         for misled in self.tracker.prepare(sensor, measured):
             self._evidence.forget(misled)

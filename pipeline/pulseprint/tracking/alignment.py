@@ -76,7 +76,7 @@ class Alignment:
         # One target may lie near another's bearings by chance, however often that is heard.
         independent = tracks * (1 + (time - self._first_time) / NEW_GEOMETRY_S)
         scores = self._scores.max(axis=0) + SCALE_PRIOR[:, None]
-        scores[(NOISE_SCALES != self.scale) & (not located)] = -np.inf
+        scores[(self.scale != NOISE_SCALES) & (not located)] = -np.inf
         tempered = scores.max(axis=0) * min(independent / self._count, 1)
         prior = ALIGNED * np.exp(-((grid / ALIGNED_RAD) ** 2) / 2) / (2.507 * ALIGNED_RAD)
         prior += (1 - ALIGNED) * np.exp(-np.abs(grid) / MISALIGNED_RAD) / (2 * MISALIGNED_RAD)

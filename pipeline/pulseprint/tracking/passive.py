@@ -14,7 +14,7 @@ from pulseprint.tracking.association import rank_within, within
 from pulseprint.tracking.conversion import bearing_of, wrap
 from pulseprint.tracking.imm import POSITION, VELOCITY
 from pulseprint.tracking.measurements import Measurements, bearing_model, normal
-from pulseprint.tracking.rates import MEMORY, PATIENCE, BearingRates
+from pulseprint.tracking.rates import PATIENCE, BearingRates
 from pulseprint.tracking.tracks import Tracks
 
 GATE_SIGMAS = 4.5
@@ -139,8 +139,6 @@ def note_hits(
     # An emitter may be switched off, so its silence does not count against plots.
     gain = (gain - covered * expected).clip(np.where(tracks.located_until > now, 0, -2), 30)
     tracks.existence = existence / (existence + (1 - existence) * np.exp(-gain))
-    tracks.detections[:, sensor] = tracks.detections[:, sensor] * MEMORY**expected + heard
-    tracks.looks[:, sensor] = tracks.looks[:, sensor] * MEMORY**expected + covered * expected
     hit = heard > 0.5
     tracks.last_hit[hit, sensor] = now
     tracks.heard_until[hit] = np.maximum(tracks.heard_until[hit], now + PATIENCE / hz)

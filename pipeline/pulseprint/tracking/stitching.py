@@ -59,14 +59,15 @@ def merge_duplicates(tracks: Tracks, now: float) -> None:
     agree = (np.linalg.solve(spread, miss[..., None])[..., 0] * miss).sum(axis=1) < SAME_STATE
     shares = tracks.detections / np.maximum(tracks.looks, 1)
     claim = np.where(tracks.claim_until > now, tracks.claim, "")
+    emitter = np.where(tracks.located_until > now, -1, tracks.emitter)
     for kept, ended in zip(rows[first[agree]], rows[second[agree]], strict=True):
         ids = {claim[kept], claim[ended]} - {""}
         both = (shares[kept] + shares[ended]).max() > ONE_TARGET
         if len(ids) > 1 or both or not tracks.existence[[kept, ended]].all():
             continue
-        if not ids and tracks.claim[kept] and tracks.claim[ended]:
-            continue  # two silent senders
-        if (claim[ended] and not claim[kept]) or (tracks.claim[ended] and not tracks.claim[kept]):
+        if emitter[kept] != emitter[ended] and min(emitter[kept], emitter[ended]) >= 0:
+            continue
+        if tracks.claim_until[ended] > tracks.claim_until[kept] and not claim[kept]:
             kept, ended = ended, kept
         for column in (tracks.existence, tracks.located_until, tracks.last_hit):
             column[kept] = np.maximum(column[kept], column[ended])

@@ -27,7 +27,7 @@ class Tracks:
     heard_until: FloatArray  # and its last bearing
     hits: IntArray  # (tracks, sensors): how many reports each gave
     last_hit: FloatArray  # (tracks, sensors): when
-    detections: FloatArray  # (tracks, sensors): recent hits
+    detections: FloatArray  # (tracks, sensors): recent plots
     looks: FloatArray  # (tracks, sensors): and the chances of one
     motion: FloatArray  # (tracks, motions): log-likelihoods of the plots so far, the best at 0
     emitter: IntArray  # the last that was clearly heard from it, or -1
