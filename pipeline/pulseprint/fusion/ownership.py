@@ -96,6 +96,12 @@ class Ownership:
         self._carriers.clear()
         self.retract(live)
 
+    def renew(self, tracks: set[int]) -> None:
+        """Take some tracks for new ones. What they have taught stands."""
+        if tracks:
+            self.doubt(dict.fromkeys(tracks, 1.0))
+            self._settle(tracks)
+
     def retract(self, tracks: set[int]) -> None:
         """Drop what some tracks have taught."""
         self._lessons = {e: each for e, each in self._lessons.items() if each.track not in tracks}
@@ -107,9 +113,7 @@ class Ownership:
         """
         for emitter in [e for e, each in self._carriers.items() if time - each.time > MEMORY_S]:
             del self._carriers[emitter]
-        for emitter, lesson in self._lessons.items():
-            if claims.get(lesson.track, lesson.ship) != lesson.ship:  # it has changed its claim
-                self._lessons[emitter] = replace(lesson, track=0)
+        self._settle({e.track for e in self._lessons.values() if claims.get(e.track, e.ship) != e.ship})
         sights, totals = self._sights(claims)
         odds: dict[Pair, float] = defaultdict(float)
         heard: dict[Pair, list[str]] = defaultdict(list)
@@ -150,6 +154,12 @@ class Ownership:
         self._ships = load_register(self._path) if self._path else revised(self._ships, links, {})
         self._lessons = {e: each for e, each in self._lessons.items() if e not in done}
         self._index()
+
+    def _settle(self, tracks: set[int]) -> None:
+        """Keep what some tracks have taught, whatever they claim or carry from now on."""
+        for emitter, lesson in self._lessons.items():
+            if lesson.track in tracks:
+                self._lessons[emitter] = replace(lesson, track=0)
 
     def _index(self) -> None:
         """Each emitter's ship. One that several ships are said to carry tells nothing."""

@@ -35,6 +35,7 @@ class Watched:
 
     claim: str = ""
     turns: Counter[int] = field(default_factory=Counter)  # by the other track that sent its claim
+    shown: float = np.inf  # when it was last among the tracks
     finding: Finding | None = None
     raised: dict[str, tuple[float, float, str]] = field(default_factory=dict)  # time, chance, name
 
@@ -98,8 +99,8 @@ class Watch:
         """
         if not (self._silence or self._scenario.register_path):
             return None
-        self._drop_ended()
         numbers, quiet = rows["track"].tolist(), self._silence.tracks
+        self._drop_ended(time, numbers)
         self._born = {track: self._born.get(track, time) for track in numbers}
         elapsed_s, self._time, self._rows = max(time - self._time, 0), time, rows
 
@@ -110,7 +111,7 @@ class Watch:
         sending = {track for track in numbers if time - quiet[track].claimed < SLOWEST_S}
         findings = self._ownership.assess(time, claims, sending - barred)
         for track in numbers:
-            self._watched[track].finding = findings.get(track)
+            self._watched[track].finding, self._watched[track].shown = findings.get(track), time
         self.name(rows)
 
         new = []
@@ -148,8 +149,11 @@ class Watch:
             except InputError as error:  # someone may be editing it; the links are kept till later
                 caution(error.source, error.cause)
 
-    def _drop_ended(self) -> None:
-        live = set(self._live.tolist())
+    def _drop_ended(self, time: float, shown: list[int]) -> None:
+        """Drop the tracks that have ended. One that returns after long may be of another ship."""
+        back = {track for track in shown if time - self._watched[track].shown > SLOWEST_S}
+        self._ownership.renew(back)
+        live = set(self._live.tolist()) - back
         for kept in (self._watched, self._silence.tracks):
             for track in kept.keys() - live:
                 del kept[track]
