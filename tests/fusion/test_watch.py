@@ -136,6 +136,13 @@ def test_an_id_in_two_places_contradicts_whichever_its_radars_do_not_vouch_for(p
     assert day.run().alerts == {(0, "contradicted")}
 
 
+def test_a_stranger_that_borrows_the_id_of_a_dark_ship_teaches_nothing(known):
+    day = Day(known, [IDS[1], "", *IDS[2:]])
+    day.esm["emitter"] = day.esm["emitter"].replace("E0", "new")
+    assert day.run().identity[1] == IDS[1]
+    assert day.carried()[IDS[1]] == ["E1"]
+
+
 def test_a_refit_is_learned_without_an_alert(known):
     day = Day(known)
     day.esm["emitter"] = day.esm["emitter"].replace("E0", "new")

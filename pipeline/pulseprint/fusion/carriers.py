@@ -71,6 +71,8 @@ class Carrier:
             freed = float(share * candidate.chance.sum())
             candidate.chance = candidate.chance * (1 - share)
             candidate.captures *= 1 - share
+            if candidate.captures < 1:
+                candidate.first = math.inf
             self._restart(freed)
             for key in DRIFTS if freed > 0.5 else ():
                 self.candidates[key].offsets.clear()

@@ -69,6 +69,7 @@ class Ownership:
         self._ships = load_register(self._path) if self._path else {}
         self._renamed: dict[str, str] = {}
         self._lessons: dict[str, Lesson] = {}  # by emitter
+        self._doubtful: set[int] = set()  # tracks that claim a ship which is found elsewhere
         self._carriers: dict[str, Carrier] = defaultdict(Carrier)
         self._index()
 
@@ -98,9 +99,9 @@ class Ownership:
 
     def renew(self, tracks: set[int]) -> None:
         """Take some tracks for new ones. What they have taught stands."""
-        if tracks:
-            self.doubt(dict.fromkeys(tracks, 1.0))
-            self._settle(tracks)
+        self.doubt(dict.fromkeys(tracks, 1.0))
+        self._settle(tracks)
+        self._doubtful -= tracks
 
     def retract(self, tracks: set[int]) -> None:
         """Drop what some tracks have taught."""
@@ -113,7 +114,9 @@ class Ownership:
         """
         for emitter in [e for e, each in self._carriers.items() if time - each.time > MEMORY_S]:
             del self._carriers[emitter]
-        self._settle({e.track for e in self._lessons.values() if claims.get(e.track, e.ship) != e.ship})
+        self._settle(
+            {e.track for e in self._lessons.values() if claims.get(e.track, e.ship) != e.ship}
+        )
         sights, totals = self._sights(claims)
         odds: dict[Pair, float] = defaultdict(float)
         heard: dict[Pair, list[str]] = defaultdict(list)
@@ -131,8 +134,14 @@ class Ownership:
                 unheard = REFITTED + (1 - REFITTED) * 0.5 ** totals[track]
                 odds[track, claim] += (unheard if claim in self._known else 1) / LYING
         findings = _findings(odds, heard, claims)
+        found_on = {each.ship: track for track, each in findings.items() if each.probability > 0.5}
+        self._doubtful &= claims.keys()
+        self._doubtful |= {
+            track for track in sending if found_on.get(claims[track], track) != track
+        }
+        self.retract(self._doubtful)
         for each in sights:
-            if each.track in sending:
+            if each.track in sending and each.track not in self._doubtful:
                 denied = findings[each.track].against_claim if each.track in findings else 0.0
                 self._learn(each, claims[each.track], denied)
         for emitter, lesson in list(self._lessons.items()):

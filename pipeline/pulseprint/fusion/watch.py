@@ -22,6 +22,7 @@ GATE = 5.0  # standard deviations of a bearing
 SITE_ERROR = 0.5  # of a bearing's noise: what one target's bearings share, as from reflections
 APART_M, LEAST_TURNS = 500.0, 3  # for two tracks that take turns to send one id to be two ships
 GARBLED = 0.1  # the chance that one such turn is only a faulty position
+LOST_S = 1.2 * SLOWEST_S
 FIRMER = 1.5  # the factor by which the doubt of an alert must fall for it to be given again
 SAVE_EVERY_S = 600.0
 DARK, CONTRADICTED = "dark", "contradicted"
@@ -35,7 +36,7 @@ class Watched:
 
     claim: str = ""
     turns: Counter[int] = field(default_factory=Counter)  # by the other track that sent its claim
-    shown: float = np.inf  # when it was last among the tracks
+    located: float = np.inf  # when a report last gave its position
     finding: Finding | None = None
     raised: dict[str, tuple[float, float, str]] = field(default_factory=dict)  # time, chance, name
 
@@ -55,6 +56,8 @@ class Watch:
 
     def see(self, sensor: int, reports: Reports, tracks: IntArray) -> None:
         """Note reports of any kind, and the track of each, or 0."""
+        if self._rows is not None:
+            self._locate(reports.time[-1], tracks[(tracks > 0) & ~np.isnan(reports.plot[:, 0])])
         self._silence.see(sensor, reports, tracks)
         sent = (reports.reported_id != "") & (tracks > 0)
         for track, claim in zip(tracks[sent].tolist(), reports.reported_id[sent], strict=True):
@@ -100,7 +103,7 @@ class Watch:
         if not (self._silence or self._scenario.register_path):
             return None
         numbers, quiet = rows["track"].tolist(), self._silence.tracks
-        self._drop_ended(time, numbers)
+        self._drop_ended()
         self._born = {track: self._born.get(track, time) for track in numbers}
         elapsed_s, self._time, self._rows = max(time - self._time, 0), time, rows
 
@@ -111,11 +114,14 @@ class Watch:
         sending = {track for track in numbers if time - quiet[track].claimed < SLOWEST_S}
         findings = self._ownership.assess(time, claims, sending - barred)
         for track in numbers:
-            self._watched[track].finding, self._watched[track].shown = findings.get(track), time
+            self._watched[track].finding = findings.get(track)
         self.name(rows)
 
         new = []
-        for at, kind, chance, words in (*self._dark(rows, elapsed_s), *self._false(rows, twins)):
+        for at, kind, chance, words in (
+            *self._dark(rows, elapsed_s),
+            *self._false(rows, twins, sending),
+        ):
             name, raised = _name(rows, at), self._watched[numbers[at]].raised
             if kind in raised:
                 since, before, named = raised[kind]
@@ -149,11 +155,19 @@ class Watch:
             except InputError as error:  # someone may be editing it; the links are kept till later
                 caution(error.source, error.cause)
 
-    def _drop_ended(self, time: float, shown: list[int]) -> None:
-        """Drop the tracks that have ended. One that returns after long may be of another ship."""
-        back = {track for track in shown if time - self._watched[track].shown > SLOWEST_S}
-        self._ownership.renew(back)
-        live = set(self._live.tolist()) - back
+    def _locate(self, time: float, tracks: IntArray) -> None:
+        """A track that is found again after long may now follow another ship, so it starts anew."""
+        numbers = set(tracks.tolist())
+        if back := {track for track in numbers if time - self._watched[track].located > LOST_S}:
+            self._ownership.renew(back)
+            for track in back:
+                del self._watched[track]
+                self._silence.tracks.pop(track, None)
+        for track in numbers:
+            self._watched[track].located = time
+
+    def _drop_ended(self) -> None:
+        live = set(self._live.tolist())
         for kept in (self._watched, self._silence.tracks):
             for track in kept.keys() - live:
                 del kept[track]
@@ -174,7 +188,9 @@ class Watch:
                         twins[track] = 1 - GARBLED ** (turns - 1), words
         return twins
 
-    def _false(self, rows: Block, twins: dict[int, tuple[float, str]]) -> Iterator[Alert]:
+    def _false(
+        self, rows: Block, twins: dict[int, tuple[float, str]], sending: set[int]
+    ) -> Iterator[Alert]:
         for at, track in enumerate(rows["track"].tolist()):
             each, (chance, words) = self._watched[track], twins.get(track, (0.0, ""))
             if (finding := each.finding) and finding.ship == each.claim:
@@ -182,7 +198,7 @@ class Watch:
             elif finding and each.claim:
                 chance = 1 - (1 - chance) * (1 - finding.against_claim)
                 words = ", ".join(filter(None, [words, f"but it carries {_radars(finding)}"]))
-            if chance:
+            if chance and track in sending:
                 yield at, CONTRADICTED, chance, f"It claims {each.claim}, {words}"
 
     def _dark(self, rows: Block, elapsed_s: float) -> Iterator[Alert]:

@@ -27,13 +27,15 @@ class Columns:
         self.sensor = sensor
         self.notes: list[str] = []
         self.absent = np.full(len(table), np.nan)
-        self._layout = _layout(str(table.path), tuple(table.headings))
+        renamed = tuple((name, heading_of(sensor, name)) for name in sensor.columns)
+        self._layout = _layout(str(table.path), tuple(table.headings), renamed)
+        self._numbers: dict[str, FloatArray] = {}
 
     def __len__(self) -> int:
         return len(self.absent)
 
     def __contains__(self, name: str) -> bool:
-        return self._layout[heading_of(self.sensor, name)] is not None
+        return self._layout[name] is not None
 
     def first(self, *names: str) -> str | None:
         """The first of `names` that the table has."""
@@ -41,12 +43,11 @@ class Columns:
 
     def heading(self, name: str) -> str:
         """The heading as it is written. Raises `InputError` if the table has none."""
-        wanted = heading_of(self.sensor, name)
-        return (self._layout[wanted] or self._layout.look_up(wanted))[0]
+        return (self._layout[name] or self._layout.look_up(name))[0]
 
     def unit(self, name: str) -> str:
         """The column's unit, from the scenario or else from its heading; "" if neither has one."""
-        heading, written = self._layout[heading_of(self.sensor, name)] or ("", "")
+        heading, written = self._layout[name] or ("", "")
         column = self.sensor.columns.get(name)
         stated = column.unit.casefold() if column and column.unit else ""
         if not written or heading_key(heading) == heading_key(name):
@@ -65,11 +66,13 @@ class Columns:
 
     def numbers(self, name: str, limit: float = LARGEST) -> FloatArray:
         """The column, within ±`limit`. It is NaN in a gap, and throughout if there is none."""
-        if name not in self:
+        if self._layout[name] is None:
             return self.absent
-        values = self.table.numbers(self.heading(name)) * self.factor(name)
-        self.refuse(np.abs(values) > limit, name, f"is beyond the limit of ±{limit:g}")
-        return values
+        if name not in self._numbers:
+            values = self.table.numbers(self.heading(name)) * self.factor(name)
+            self.refuse(np.abs(values) > limit, name, f"is beyond the limit of ±{limit:g}")
+            self._numbers[name] = values
+        return self._numbers[name]
 
     def pair(self, first: str, second: str, limit: float = LARGEST) -> FloatArray | None:
         """Two columns that only make sense together, as (n, 2); None if there is neither."""
@@ -106,15 +109,17 @@ class Columns:
 class _Layout(dict[str, tuple[str, str] | None]):
     """Each name's heading and unit, found once, since a live feed repeats its headings."""
 
-    def __init__(self, source: str, headings: tuple[str, ...]) -> None:
-        self._table = headings_table(source, headings)
+    def __init__(
+        self, source: str, headings: tuple[str, ...], renamed: tuple[tuple[str, str], ...]
+    ) -> None:
+        self._table, self._renamed = headings_table(source, headings), dict(renamed)
 
     def look_up(self, name: str) -> tuple[str, str]:
-        heading = self._table.heading(name)
+        heading = self._table.heading(self._renamed.get(name, name))
         return heading, self._table.unit(heading)
 
     def __missing__(self, name: str) -> tuple[str, str] | None:
-        self[name] = self.look_up(name) if name in self._table else None
+        self[name] = self.look_up(name) if self._renamed.get(name, name) in self._table else None
         return self[name]
 
 

@@ -132,7 +132,9 @@ def _azimuth(columns: Columns) -> FloatArray:
     """Bearings from true north, in radians."""
     azimuth = columns.numbers("bearing_deg", 720)
     relative = columns.numbers("relative_bearing_deg", 720)
-    unpointed = ~np.isnan(columns.numbers("range")) & np.isnan(azimuth) & np.isnan(relative)
+    unpointed = (
+        ~np.isnan(columns.numbers("range", FARTHEST_M)) & np.isnan(azimuth) & np.isnan(relative)
+    )
     columns.refuse(unpointed, columns.first(*BEARINGS) or "bearing_deg", "gives no value")
     if "relative_bearing_deg" in columns:
         heading, from_bow = (

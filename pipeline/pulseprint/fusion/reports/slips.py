@@ -113,7 +113,7 @@ def _own_position(columns: Columns, reports: Reports, plane: Plane) -> list[str]
     name = columns.first("x", "lat")
     if not name or not columns.first(*BEARINGS) or columns.first("sensor_x", "sensor_lat"):
         return []
-    stated = read_positions(Columns(columns.table, columns.sensor), plane, "")
+    stated = read_positions(columns, plane, "")
     assert stated is not None
     rows = np.searchsorted(columns.table.rows, reports.row)
     turned = columns.numbers("relative_bearing_deg") + columns.numbers("heading_deg")
