@@ -10,7 +10,6 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.special import logsumexp
 
 from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray
 from pulseprint.identification.fingerprint.profiles import BEAT_ORDERS, BEAT_SEGMENTS, BEAT_SPAN
@@ -18,7 +17,6 @@ from pulseprint.pulses.signals import phasor, power_of
 
 LAGS = np.linspace(-2, 2, 65)  # in units of the inverse of the bandwidth
 TYPICAL = 0.007  # the size of a beat
-ECHOES = 1e-4  # their power, of which a beat picks up one part in the time-bandwidth product
 OTHER_LAG = 0.002  # the chance that a pulse does not keep its family's lag
 SPAN = BEAT_SPAN[1] - BEAT_SPAN[0]
 _CENTRES = BEAT_SPAN[0] + SPAN * (np.arange(BEAT_SEGMENTS) + 0.5) / BEAT_SEGMENTS - 0.5
@@ -40,13 +38,6 @@ def overlap(product: float) -> ComplexArray:
     return beats.conj().T @ beats / len(beats)
 
 
-def noise(profiles: Array) -> FloatArray:
-    """The variance of the mean of one beat."""
-    samples = SPAN * profiles["width_s"] * profiles["rate_hz"] * profiles["pulses"]
-    product = np.abs(profiles["sweep_hz"]) * profiles["width_s"]
-    return profiles["scatter"] / samples + ECHOES / product
-
-
 def about(
     profiles: Array, sweep_hz: float, width_s: float, lags_s: FloatArray
 ) -> tuple[ComplexArray, FloatArray]:
@@ -56,10 +47,12 @@ def about(
     kept = np.sinc(orders * lags * SPAN / BEAT_SEGMENTS).clip(0.5)
     steering = phasor(-turns) / (BEAT_SEGMENTS * kept).astype(np.float32)
     means = (profiles["beats"].swapaxes(0, 1) @ steering).swapaxes(0, 1)
-    variance = noise(profiles)[:, None]
-    return means, power_of(means * kept[:, 0]).sum(axis=1) / (
-        variance * (1 + variance / TYPICAL**2)
-    )
+    power = power_of(means * kept[:, 0]).sum(axis=1)
+    # Echoes show at every lag, so what the other lags hold counts as noise.
+    samples = SPAN * profiles["width_s"] * profiles["rate_hz"] * profiles["pulses"]
+    floor = np.sort(power, axis=1)[:, len(lags_s) // 2] / len(BEAT_ORDERS)
+    variance = np.maximum(profiles["scatter"] / samples, floor)[:, None]
+    return means, power / (variance * (1 + variance / TYPICAL**2))
 
 
 def fit_beats(
@@ -106,4 +99,4 @@ def learn_lag(profiles: Array) -> tuple[float, float]:
 
 def _log_prior(lags_s: FloatArray, mean_s: float, spread_s: float) -> FloatArray:
     usual = -(((lags_s - mean_s) / spread_s) ** 2) / 2
-    return np.logaddexp(usual - logsumexp(usual), np.log(OTHER_LAG / len(lags_s)))
+    return np.logaddexp(usual - np.logaddexp.reduce(usual), np.log(OTHER_LAG / len(lags_s)))

@@ -25,6 +25,8 @@ LEAST_SWEEP = 2.0  # a smaller time-bandwidth product is a carrier that drifts
 LEAST_BEATING_SWEEP = 8.0  # below it a beat is too slow to be told from droop
 COHERENT = 0.8  # the share of a pulse's power that adds up in phase, if its law is the right one
 QUIETEST = 1e-6
+RIPPLE = 0.008  # in a bin, from the beats that only a linear sweep lets us take out
+CLIPPING = 0.2  # in a bin: so much depends on the level and on the carrier's phase
 
 
 def profiles_of(pulses: Pulses) -> Array:
@@ -84,14 +86,18 @@ def _stack(
     on = np.abs(centred[0]) < width / 2
     total, count = np.sum(edges[0], axis=1, where=on), on.sum(axis=1)
     energy = np.sum(power_of(edges[0]), axis=1, where=on) - count * profiles["noise"]
-    linear = np.isin(measured.modulation, ("none", "lfm_up", "lfm_down"))
-    lawless = ~linear & (power_of(total) < COHERENT * count * energy)
-    profiles["law"][lawless] = np.where(measured.modulation == "fm", Law.CURVED, Law.KEYED)[lawless]
+    doubt = 3 * np.sqrt((2 + profiles["noise"]) * profiles["noise"] / count)
+    lawless = power_of(total) < (COHERENT - doubt) * count * energy
+    profiles["law"][lawless], profiles["sweep_hz"][lawless] = Law.OTHER, 0
     level = np.where(lawless | (total == 0), count, total) / count
     for z in edges:
         z *= (1 / level[:, None]).astype(np.complex64)
-        if lawless.any():
+    if lawless.any():
+        dented = np.sum(np.abs(edges[0]), axis=1, where=on)
+        for z in edges:
             z[lawless] = _amplitude(z[lawless], profiles["noise"][lawless, None])
+        mended = np.sum(np.abs(edges[0]), axis=1, where=on)
+        profiles["error"] += lawless * (RIPPLE + np.maximum(mended - dented, 0) / count)
 
     beating = np.abs(sweep * width**2)[:, 0] >= LEAST_BEATING_SWEEP
     if (beating := beating & ~lawless & (profiles["clipped"] == 0)).any():
@@ -125,6 +131,7 @@ def _conditions(measured: Measurement, rate_hz: float, margins: IntArray) -> Arr
     profiles["sweep_hz"], profiles["law"] = measured.sweep_hz_s * width_s * swept, swept
     profiles["clear_hz"], profiles["noise"], profiles["scatter"] = clear_hz, noise, noise
     profiles["clipped"] = np.isfinite(measured.clip_level)
+    profiles["error"] = CLIPPING * profiles["clipped"]
     return profiles
 
 
@@ -139,9 +146,13 @@ def _frames(pulses: Pulses, rows: IntArray, first: IntArray, length: int) -> Com
 
 
 def _amplitude(signal: ComplexArray, noise: FloatArray) -> FloatArray:
-    """The magnitude, less what noise adds to it: its mean is near zero where there is no pulse."""
+    """The magnitude, without the dents between chips, and less what noise adds to it."""
+    from scipy.ndimage import median_filter  # slow to import, and seldom needed
+
     magnitude = np.abs(signal)
-    return magnitude - noise / np.sqrt(16 * magnitude**2 * (magnitude**2 > 4 * noise) + 1.3 * noise)
+    usual = median_filter(magnitude, (1, max(7, signal.shape[1] // 128 | 1)), mode="nearest")
+    magnitude = np.where(magnitude < usual - 2 * np.sqrt(noise), usual, magnitude)
+    return magnitude - noise / np.sqrt(16 * usual**2 * (usual**2 > 4 * noise) + 1.3 * noise)
 
 
 def _beats(

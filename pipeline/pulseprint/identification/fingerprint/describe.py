@@ -64,7 +64,7 @@ def _features(profiles: Array, lag_s: tuple[float, float]) -> dict[str, float]:
         / max(width_s - 4.5 * (rise_s + fall_s), width_s / 2)
         / 1e6,
     }
-    if profile["law"] < Law.CURVED:
+    if profile["law"] != Law.OTHER:
         for edge, (name, span_s) in enumerate((("rise", rise_s), ("fall", fall_s))):
             features[f"{name}_phase_deg"] = np.angle(
                 mean(edge, -span_s / 2, 0) / tops[edge], deg=True

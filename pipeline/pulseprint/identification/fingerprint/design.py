@@ -15,6 +15,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray
+from pulseprint.identification.fingerprint.beats import show_beats
 from pulseprint.identification.fingerprint.profiles import BOUNDS, DEPTHS, WIDTHS, Law, held_bins
 from pulseprint.identification.fingerprint.terms import Reference
 
@@ -26,15 +27,14 @@ SKIRT_ERRORS = {-0.04: 0.3, 0.02: 0.4, 0.08: 0.25, 0.14: 0.08}
 """The error of the response at shares of the band inside its limits. Real filters close anywhere
 from 0.35 to 0.5 of the sample rate."""
 FILTER_REACH = 12  # times the inverse of the band: how long the filter rings
-RESPONSE_ERRORS = (0.03, 0.1, 0.1)
+RESPONSE_ERRORS = (0.05, 0.1, 0.1)
 """A receiver's complex response, as powers of the frequency: each one's size at the band's edge."""
-ECHO_DELAYS_S = 600e-9 * (np.arange(1, 25) / 24) ** 1.5
+ECHO_DELAYS_S = 4.5e-9 * np.arange(-5, 32) * np.sqrt(np.abs(np.arange(-5, 32)))
+"""Up to 780 ns. The few early ones stand for ripple in a receiver's response."""
 ECHO_SPREAD_S = 150e-9  # of a ship's own mast and feed
 ALIGNMENT = 0.5  # the blur of a mean of pulses that were each aligned on their noise, per noise
 LEAST_ERROR = 5e-4  # in a bin: nothing repeats better
-DENTS = {Law.CURVED: 0.005, Law.KEYED: 0.05}  # in a bin, from beats and transitions left in
-LEVELLING = 0.01  # the error of the level of an edge of format 1, and a third of it in a bin
-CLIPPING = 0.2  # in a bin: how much depends on the level and the carrier's phase
+LEVELLING = 0.01  # the error of the level of an edge of format 1
 
 
 class Geometry(NamedTuple):
@@ -49,15 +49,24 @@ class Geometry(NamedTuple):
     lead: float
     tail: float
     law: float
-    clipped: float
     levelled: float
+    error: float = 0
+    beating: float = 0
+    harmonic: float = 0  # the level of all harmonics together
+    retuning: float = 0  # of the intermediate frequency, as a share of the reference's
+    pulse_noise: float = 0  # of each pulse of a mean
+
+    @property
+    def of_bins(self) -> "Geometry":
+        """Without what a `Design` does not depend on."""
+        return Geometry(*self[:-5])
 
 
-def geometries(profiles: Array) -> FloatArray:
+def geometries(profiles: Array, reference: Reference) -> FloatArray:
     """A column for each field of `Geometry`."""
 
-    def rounded(values: FloatArray) -> FloatArray:
-        size = np.rint(np.log(np.abs(values, dtype=float) + 1e-30) / WIDTH_STEP) * WIDTH_STEP
+    def rounded(values: FloatArray, step: float = WIDTH_STEP) -> FloatArray:
+        size = np.rint(np.log(np.abs(values, dtype=float) + 1e-30) / step) * step
         return np.sign(values) * np.exp(size)
 
     rate_hz, carrier_hz = profiles["rate_hz"].astype(float), profiles["carrier_hz"]
@@ -67,21 +76,28 @@ def geometries(profiles: Array) -> FloatArray:
     clear_hz = profiles["clear_hz"].clip(-limit_hz, limit_hz)
     # A band that another signal narrowed matters from the carrier, however narrow it is.
     narrowed = np.abs(clear_hz) < 0.999 * limit_hz
-    from_carrier = (clear_hz - profiles["carrier_hz"][:, None]) * [-1, 1]
-    from_carrier = 2 ** (np.rint(4 * np.log2(np.maximum(from_carrier, 1))) / 4) * [-1, 1]
+    from_carrier = rounded(clear_hz - profiles["carrier_hz"][:, None], 0.2)
     clear_hz = np.where(narrowed, carrier_hz[:, None] + from_carrier, limit_hz * [-1, 1])
     shape = [rate_hz, rounded(profiles["width_s"]), rounded(profiles["sweep_hz"]), carrier_hz]
-    flags = [profiles["law"], profiles["clipped"] > 0.5, profiles["levelled"]]
-    return np.column_stack([*shape, clear_hz, profiles["margins"], *flags])
+    flags = [profiles["law"], profiles["levelled"]]
+    heard = profiles["intermediate_hz"] != 0
+    retuning = profiles["intermediate_hz"] / (reference.intermediate_hz or np.inf) - 1
+    rest = [
+        rounded(profiles["error"] + LEAST_ERROR, 0.5),
+        show_beats(profiles),
+        heard * rounded(np.linalg.norm(profiles["harmonics"], axis=1), 1.5),
+        heard * np.rint(retuning / WIDTH_STEP) * WIDTH_STEP,
+        (profiles["pulses"] > 1) * rounded(profiles["noise"], 1),
+    ]
+    return np.column_stack([*shape, clear_hz, profiles["margins"], *flags, *rest])
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     """A row for each bin that is held, those of the leading edge first.
 
-    `held` indexes a profile's flattened bins. `time_s` is from the nearer edge, with a sign that
-    says which. `errors` are standard deviations that no number of pulses reduces. `blur` is for a
-    noise of one.
+    `held` indexes a profile's flattened bins, and `position` runs from -1 to 1 along the pulse.
+    `echoes` are for a power of one, and `blur` for a noise of one.
     """
 
     held: IntArray
@@ -92,7 +108,6 @@ class Design:
     nuisances: ComplexArray
     echoes: ComplexArray
     blur: ComplexArray
-    errors: FloatArray
 
 
 def design(reference: Reference, geometry: Geometry) -> Design:
@@ -133,12 +148,10 @@ def design(reference: Reference, geometry: Geometry) -> Design:
 
     frequency_hz = geometry.sweep_hz * (time_s / width_s - 0.5)
     delays_s = ECHO_DELAYS_S[:, None]
-    power = np.exp(-ECHO_DELAYS_S / ECHO_SPREAD_S) * np.gradient(ECHO_DELAYS_S)
+    power = np.exp(-np.abs(ECHO_DELAYS_S) / ECHO_SPREAD_S) * np.gradient(ECHO_DELAYS_S)
     echoes = received @ (envelope(delays_s) * np.exp(-2j * np.pi * frequency_hz * delays_s)).T
     echoes *= np.sqrt(power / power.sum() / 2)
 
-    error = DENTS.get(Law(int(geometry.law)), 0) + CLIPPING * geometry.clipped
-    error += LEVELLING / 3 * geometry.levelled
     return Design(
         held=np.concatenate([held[0], len(WIDTHS) + held[1]]),
         samples=WIDTHS[np.concatenate(held)].astype(float),
@@ -148,7 +161,6 @@ def design(reference: Reference, geometry: Geometry) -> Design:
         nuisances=np.hstack(nuisances),
         echoes=np.hstack([echoes, 1j * echoes]),
         blur=ALIGNMENT * bends / 8,
-        errors=LEAST_ERROR + error * np.ones(len(mean)),
     )
 
 

@@ -23,22 +23,25 @@ from pulseprint.pulses.signals import phasor
 
 ECHOES_DB = (-40, -32, -24, -16)  # all echoes together: from open water to a harbour
 ROUGHER_PATH = 2.0  # the log odds against each next level
-NOISE_STEP = 0.25  # in log power, and four times that for a single pulse's noise in a pool
-RETUNING_STEP = 0.02  # of the intermediate frequency
+NOISE_STEP = 0.25  # in log power
 GATING = 0.3  # an edge's error over the harmonics' level: it depends on their phase there
 UNEXPLAINED = 0.02  # of the pulse's power: a signal that leaves more is not one of the model's
 UNSTEADY = 0.1  # likewise, between the pulses of one train
-CACHED = 64
+CACHED = 128  # each takes about a megabyte
 
 
 @dataclass(frozen=True, eq=False)
 class Information:
-    """What profiles of one geometry, noise and path share. `whiten` makes their errors white."""
+    """What profiles of one geometry, noise and path share.
+
+    `whiten` makes their errors white, and `terms` is the design so whitened. `explain` gives what
+    any transmitter at all could explain. Volumes are half the log determinants of the covariances.
+    """
 
     whiten: FloatArray
     terms: FloatArray
     precision: FloatArray
-    log_volume: float
+    volume: float
     explain: FloatArray
     any_volume: float
 
@@ -73,77 +76,62 @@ class Fitter:
         width_s = profiles["width_s"]
         usable = np.flatnonzero((width_s > 0) & (width_s <= REACH * self.reference.width_s))
         profiles = profiles[usable]
-        heard = profiles["intermediate_hz"] != 0
-        retuning = profiles["intermediate_hz"] / (self.reference.intermediate_hz or np.inf) - 1
-        level = np.linalg.norm(profiles["harmonics"], axis=1) + 1e-9
-        extras = np.column_stack(
-            [
-                beats.show_beats(profiles),
-                heard * 2 ** np.rint(np.log2(level)),
-                heard * np.rint(retuning / RETUNING_STEP) * RETUNING_STEP,
-                np.exp(np.rint(np.log(profiles["noise"]))) * (profiles["pulses"] > 1),
-            ]
-        )
-        keys = geometries(profiles)
-        for rows in alike(*keys.T, *extras.T):
-            geometry, extra = Geometry(*keys[rows[0]].tolist()), tuple(extras[rows[0]].tolist())
-            yield from self._fit(profiles[rows], usable[rows], geometry, extra)
+        keys = geometries(profiles, self.reference)
+        for rows in alike(*keys.T):
+            yield from self._fit(profiles[rows], usable[rows], Geometry(*keys[rows[0]].tolist()))
 
-    def _fit(
-        self, profiles: Array, rows: IntArray, geometry: Geometry, extra: tuple[float, ...]
-    ) -> Iterator[Fits]:
-        """Choose each profile's path, raise its noise to what is left over, and report."""
-        observed = self._observed(profiles, geometry, extra)
-        size = observed.shape[1]
-
-        def evaluate(steps: IntArray, paths: IntArray, which: IntArray) -> Iterator[Fits]:
-            for same in alike(steps[which], paths[which]):
-                step, path = int(steps[which[same[0]]]), int(paths[which[same[0]]])
-                information = self._information(geometry, extra, step, path)
-                white = observed[which[same]] @ information.whiten.T
-                linear, squares = white @ information.terms, np.vecdot(white, white)
-                left = squares - np.sum((linear @ information.explain) ** 2, axis=1)
-                constant = -squares / 2 - information.log_volume
-                evidence = -left / 2 - information.log_volume - information.any_volume
-                misfit[which[same]] = left / size
-                yield Fits(which[same], information, linear, constant, evidence, left < 0)
-
-        expected = profiles["scatter"] / profiles["pulses"]
+    def _fit(self, profiles: Array, rows: IntArray, geometry: Geometry) -> Iterator[Fits]:
+        """Give each profile its likeliest path, and raise its noise to what is then left over."""
+        observed = self._observed(profiles, geometry)
+        size, expected = observed.shape[1], profiles["scatter"] / profiles["pulses"]
         steps = np.rint(np.log(expected) / NOISE_STEP).astype(int)
-        paths, everyone = np.zeros_like(steps), np.arange(len(steps))
-        misfit, best = np.zeros(len(steps)), np.full(len(steps), -np.inf)
-        for _ in range(4):
-            for fits in evaluate(steps, paths, everyone):
-                best[fits.rows] = fits.evidence
-            settled, trying = misfit.copy(), everyone
-            while len(trying := trying[paths[trying] + 1 < len(ECHOES_DB)]):
-                gain = np.zeros(len(steps))
-                for fits in evaluate(steps, paths + 1, trying):
-                    gain[fits.rows] = fits.evidence - best[fits.rows]
-                trying = np.flatnonzero(gain > ROUGHER_PATH)
-                best[trying] += gain[trying]
-                paths[trying] += 1
-                settled[trying] = misfit[trying]
-            everyone = everyone[settled[everyone] > 1 + 3 * np.sqrt(2 / size)]
-            if not len(everyone):
-                break
-            steps[everyone] += np.ceil(np.log(1.5 * settled[everyone]) / NOISE_STEP).astype(int)
-            paths[everyone] = 0
+        paths, evidence, misfit = np.zeros_like(steps), *np.zeros((2, len(steps)))
+        linear, constant = np.zeros((len(steps), len(self.reference))), np.zeros(len(steps))
+
+        def attempt(which: IntArray, path: int) -> IntArray:
+            """Keep this path for the profiles that it suits better, and return those."""
+            kept = [which[:0]]
+            for same in (which[each] for each in alike(steps[which])):
+                information = self._information(geometry, int(steps[same[0]]), path)
+                white = observed[same] @ information.whiten.T
+                pull, squares = white @ information.terms, np.vecdot(white, white)
+                left = squares - np.sum((pull @ information.explain) ** 2, axis=1)
+                likelihood = -left / 2 - information.any_volume - path * ROUGHER_PATH
+                better = (likelihood > evidence[same]) | (path == 0)
+                kept.append(same := same[better])
+                paths[same], evidence[same], misfit[same] = path, likelihood[better], left[better]
+                linear[same] = pull[better]
+                constant[same] = -squares[better] / 2 - information.volume - path * ROUGHER_PATH
+            return np.concatenate(kept)
+
+        unsettled = np.arange(len(steps))
+        for again in (True, True, True, False):
+            trying = attempt(unsettled, 0)
+            for path in range(1, len(ECHOES_DB)):
+                # Echoes are worth seeking only where they could stand above the noise.
+                energy = geometry.width_s * geometry.rate_hz * 10 ** (ECHOES_DB[path] / 10)
+                trying = attempt(
+                    trying[(energy > 30 * expected[trying]) | (misfit[trying] > size)], path
+                )
+            unsettled = unsettled[again & (misfit[unsettled] > size + 3 * np.sqrt(2 * size))]
+            steps[unsettled] += np.ceil(np.log(1.5 * misfit[unsettled] / size) / NOISE_STEP).astype(
+                int
+            )
 
         poor = np.exp(steps * NOISE_STEP) > UNEXPLAINED + 3 * expected
         poor |= profiles["scatter"] > UNSTEADY + 3 * profiles["noise"]
-        for fits in evaluate(steps, paths, np.arange(len(steps))):
-            parts = fits.linear, fits.constant, fits.evidence
-            yield Fits(rows[fits.rows], fits.information, *parts, poor[fits.rows])
+        for same in alike(steps, paths):
+            information = self._information(geometry, int(steps[same[0]]), int(paths[same[0]]))
+            yield Fits(
+                rows[same], information, linear[same], constant[same], evidence[same], poor[same]
+            )
 
-    def _observed(
-        self, profiles: Array, geometry: Geometry, extra: tuple[float, ...]
-    ) -> FloatArray:
+    def _observed(self, profiles: Array, geometry: Geometry) -> FloatArray:
         """A row a profile: the bins less the reference, then the beats, then the harmonics."""
-        plan, (beating, harmonic, *_) = self._design(geometry), extra
+        plan = self._design(geometry.of_bins)
         bins = profiles["bins"].reshape(len(profiles), -1)[:, plan.held]
         rest = []
-        if beating:
+        if geometry.beating:
             sweep = geometry.sweep_hz, geometry.width_s
             sizes, lag_s = beats.fit_beats(profiles, *sweep, self.reference.lag_s)
             rest = [sizes.real, sizes.imag]
@@ -153,58 +141,57 @@ class Fitter:
                 time_s += plan.position * geometry.width_s / 2
                 span_s = plan.samples / geometry.rate_hz
                 bins = bins / (1 + beats.in_bins(profiles, sizes, lag_s, time_s, span_s))
-        if harmonic:
+        if geometry.harmonic:
             rest.append(profiles["harmonics"])
-        if geometry.law >= Law.CURVED:
+        if geometry.law == Law.OTHER:
             size = np.abs(plan.reference)
             gain = np.maximum(bins.real @ (size * plan.samples) / (size**2 @ plan.samples), 0.1)
             return bins.real / gain[:, None] - size
         departure = _registered(bins, plan)
         return np.hstack([departure.real, departure.imag, *rest])
 
-    def _inform(
-        self, geometry: Geometry, extra: tuple[float, ...], step: int, path: int
-    ) -> Information:
-        plan, reference = self._design(geometry), self.reference
-        (beating, harmonic, retuning, pulse_noise), noise = extra, np.exp(step * NOISE_STEP)
-        phased = geometry.law < Law.CURVED
+    def _inform(self, geometry: Geometry, step: int, path: int) -> Information:
+        plan, reference = self._design(geometry.of_bins), self.reference
+        noise = np.exp(step * NOISE_STEP)
+        phased, product = geometry.law != Law.OTHER, geometry.sweep_hz * geometry.width_s
         turn = np.exp(-1j * np.angle(plan.reference))[:, None]
 
         def real(columns: ComplexArray) -> FloatArray:
             return np.vstack([columns.real, columns.imag]) if phased else (columns * turn).real
 
         echoes = plan.echoes * 10 ** (ECHOES_DB[path] / 20)
-        nuisances = real(np.hstack([plan.nuisances, echoes, plan.blur * pulse_noise]))
-        errors = plan.errors + GATING * harmonic / plan.samples
+        nuisances = real(np.hstack([plan.nuisances, echoes, plan.blur * geometry.pulse_noise]))
+        errors = geometry.error + GATING * geometry.harmonic / plan.samples
         if not phased:  # a magnitude is biased where it is near the noise
-            errors = errors + np.sqrt(noise + pulse_noise) / 3 * (np.abs(plan.reference) < 0.5)
-        white = np.tile(noise / 2 / plan.samples + errors**2, 1 + phased)
+            errors = errors + np.sqrt(noise + geometry.pulse_noise) / 3 * (
+                np.abs(plan.reference) < 0.5
+            )
+        # A beat picks up this much of the echoes, and taking it out leaves that in the bins.
+        echoed = geometry.beating * 10 ** (ECHOES_DB[path] / 10) / abs(product or 1)
+        white = np.tile(noise / 2 / plan.samples + errors**2 + echoed, 1 + phased)
         covariances = [nuisances @ nuisances.T + np.diag(white)]
         terms = [np.pad(real(plan.terms), ((0, 0), (0, len(reference) - plan.terms.shape[1])))]
         picked, samples = np.eye(len(reference)), geometry.width_s * geometry.rate_hz
-        if beating:
-            spread = np.linalg.inv(beats.overlap(geometry.sweep_hz * geometry.width_s))
+        if geometry.beating:
+            spread = np.linalg.inv(beats.overlap(product))
             spread = np.block([[spread.real, -spread.imag], [spread.imag, spread.real]])
-            echoed = 10 ** (ECHOES_DB[path] / 10) / abs(geometry.sweep_hz * geometry.width_s)
-            floor = ((plan.errors[0] / 2) ** 2 + echoed / 2) * np.eye(BEAT_PARTS)
+            floor = ((geometry.error / 2) ** 2 + echoed / 2) * np.eye(BEAT_PARTS)
             covariances.append(spread * noise / (2 * beats.SPAN * samples) + floor)
             terms.append(picked[reference.blocks["beats"]])
-        if harmonic and reference.intermediate_hz:
-            covariances.append(np.eye(HARMONIC_PARTS) * (noise / 2 / samples + plan.errors[0] ** 2))
+        if geometry.harmonic and reference.intermediate_hz:
+            covariances.append(np.eye(HARMONIC_PARTS) * (noise / 2 / samples + geometry.error**2))
             levels, slopes = (picked[reference.blocks[name]] for name in ("harmonics", "slopes"))
-            terms.append(levels + retuning * slopes)
-        elif harmonic:
-            covariances.append(np.eye(HARMONIC_PARTS) * harmonic**2)
+            terms.append(levels + geometry.retuning * slopes)
+        elif geometry.harmonic:
+            covariances.append(np.eye(HARMONIC_PARTS) * geometry.harmonic**2)
             terms.append(np.zeros((HARMONIC_PARTS, len(reference))))
 
         whiten = inverse_root(block_diag(*covariances))
         shown = whiten @ np.vstack(terms)
         precision = shown.T @ shown
         wide = inverse_root(picked + self._any_root.T @ precision @ self._any_root)
-        volumes = [-float(np.log(np.diag(each)).sum()) for each in (whiten, wide)]
-        return Information(
-            whiten, shown, precision, volumes[0], self._any_root @ wide.T, volumes[1]
-        )
+        volume, more = (-float(np.log(np.diag(each)).sum()) for each in (whiten, wide))
+        return Information(whiten, shown, precision, volume, self._any_root @ wide.T, volume + more)
 
 
 def _registered(bins: ComplexArray, plan: Design) -> ComplexArray:

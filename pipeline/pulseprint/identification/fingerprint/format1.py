@@ -9,7 +9,11 @@ import numpy as np
 
 from pulseprint.files.arrays import Array, ComplexArray, FloatArray
 from pulseprint.identification.fingerprint import beats
-from pulseprint.identification.fingerprint.demodulation import LEAST_BEATING_SWEEP, LEAST_SWEEP
+from pulseprint.identification.fingerprint.demodulation import (
+    LEAST_BEATING_SWEEP,
+    LEAST_SWEEP,
+    RIPPLE,
+)
 from pulseprint.identification.fingerprint.profiles import BOUNDS, DEPTHS, PROFILE, WIDTHS, Law
 
 EDGE_BOUNDS = (
@@ -21,6 +25,7 @@ SIZES = (6, 1, 1, 8, 14, *(2 * (len(bounds) - 1) for bounds in EDGE_BOUNDS))
 COLUMNS = 3 * sum(SIZES)  # values, their variances and their biases
 UNSEEN = 1e5  # a larger variance marks what the pulse did not show
 DROOP_SAMPLES = 256
+RESAMPLING = 0.003  # the error that it leaves in a bin
 
 
 def profiles_from(features: FloatArray, rate_hz: float) -> Array:
@@ -31,13 +36,14 @@ def profiles_from(features: FloatArray, rate_hz: float) -> Array:
     _, _, _, ripple_seen, _, *seen = np.hsplit(variances < UNSEEN, np.cumsum(SIZES)[:-1])
     log_width, sweep, carrier, law, log_snr, _ = conditions.T
     width, product = np.exp(log_width.clip(0, 15)), 4 * np.sinh(sweep.clip(-15, 15)) * (law == 0)
-    swept = np.abs(product) >= LEAST_SWEEP
+    swept = np.abs(product) >= LEAST_SWEEP, RIPPLE
 
     profiles = np.zeros(len(features), PROFILE)
     profiles["pulses"], profiles["rate_hz"], profiles["levelled"] = 1, rate_hz, 1
     profiles["width_s"], profiles["carrier_hz"] = width / rate_hz, carrier * rate_hz
     profiles["sweep_hz"] = swept * product / width * rate_hz
-    profiles["law"] = np.select([law == 0, law == 1], [swept, Law.CURVED], Law.KEYED)
+    profiles["law"] = np.where(law == 0, swept, Law.OTHER)
+    profiles["error"] = np.where(law == 0, RESAMPLING, RIPPLE)
     profiles["clear_hz"] = -rate_hz / 2, rate_hz / 2
     profiles["noise"] = profiles["scatter"] = np.exp(-log_snr.clip(-5, 15))
     for edge, bounds in enumerate(EDGE_BOUNDS):

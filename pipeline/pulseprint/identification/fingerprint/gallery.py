@@ -16,6 +16,7 @@ from pulseprint.identification.fingerprint.profiles import PROFILE, pool
 from pulseprint.pulses.batch import Pulses
 
 OTHER_DESIGN = 0.2  # the share of strangers that are of no enrolled family
+STRETCHED = 10.0  # the ratio of edges to which a family serves, sooner than be learned anew
 RULED_OUT = -50.0  # the least log ratio of an emitter to a stranger
 
 
@@ -31,7 +32,7 @@ class Gallery:
 
     def __init__(self, names: TextArray, population: Population, heard: Heard) -> None:
         self.names, self.heard = names, heard
-        self.population = population.covering(heard)
+        self.population = population.covering(heard, within=STRETCHED)
         self.families = self.population.enrol(heard)
 
     def log_probabilities(self, pulses: Pulses) -> FloatArray:

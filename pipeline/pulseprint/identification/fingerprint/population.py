@@ -58,14 +58,14 @@ class Population:
         sources = np.arange(len(heard.emitter))
         return cls((), Steadiness.learn(heard.parameters, heard.emitter, sources)).covering(heard)
 
-    def covering(self, heard: Heard, teach: bool = True) -> "Population":
+    def covering(self, heard: Heard, teach: bool = True, within: float = COVERED) -> "Population":
         """With a new family for any emitters that suit none of these.
 
         Without `teach` the labels are not trusted, and a new family keeps its priors.
         """
         groups, durations = heard.transmitters()
         left = np.flatnonzero(
-            self._distances(heard, groups, durations).min(axis=1) > np.log(COVERED)
+            self._distances(heard, groups, durations).min(axis=1) > np.log(within)
         )
         linked = np.abs(durations[left, None] - durations[left]).max(axis=2) < np.log(SAME_FAMILY)
         cluster = np.arange(len(left))

@@ -41,8 +41,7 @@ DEPTHS = (BOUNDS[:-1] + BOUNDS[1:]) / 2
 class Law(IntEnum):
     PLAIN = 0  # a carrier: the rest of its phase is the hardware's
     SWEPT = 1  # linear FM
-    CURVED = 2  # other FM, which leaves the amplitude alone to go by
-    KEYED = 3  # a code or data, whose transitions also dent the amplitude
+    OTHER = 2  # other FM, a code or data, which leave the amplitude alone to go by
 
 
 PROFILE = np.dtype(
@@ -58,6 +57,7 @@ PROFILE = np.dtype(
         ("noise", "f4"),  # the receiver's, in one sample of one pulse, over the pulse's power
         ("scatter", "f4"),  # the same, with all else in which the pulses differ
         ("clipped", "f4"),
+        ("error", "f4"),  # in each bin, however many the pulses: what could not be taken out
         ("levelled", "f4"),  # as by format 1: the beats are out, and each edge has its own trend
         ("intermediate_hz", "f4"),  # where harmonics show it, and otherwise zero
         ("harmonics", "f4", HARMONIC_PARTS),
