@@ -13,54 +13,55 @@ UNKNOWN, UNDECIDED = "unknown", "undecided"
 DISAGREES = 1e-3  # hardware with a smaller chance than this is not overruled by settings
 TELLING = 4.0  # nats: a profile with less information cannot tell fifty units apart
 FEW_SAMPLES = 16
+OTHER_DESIGN = 0.2  # the share of strangers that are of no enrolled family
+RULED_OUT = -50.0  # the least log ratio of an emitter to a stranger
 LEAST_LIKELIHOOD = 1e-12  # no one recording rules an emitter out for good
 
 
-@dataclass(frozen=True)
-class Rules:
-    false_rejection: float
-    name_at: float
-    stranger_prior: float
-    most_pulses: int
-    rate_given: bool
+class Rules(FingerprintSettings):
+    """The settings of one call. `rate_given` says that its caller chose `false_rejection`."""
+
+    rate_given: bool = False
 
     @classmethod
     def of(
-        cls, settings: FingerprintSettings, false_rejection: float | None, name_at: float | None
+        cls, settings: FingerprintSettings, rate: float | None, name_at: float | None
     ) -> "Rules":
-        """The settings, but for those that are given."""
-        rate = settings.false_rejection if false_rejection is None else false_rejection
-        name_at = settings.name_at if name_at is None else name_at
-        if rate != 0 and not RATES[0] <= rate <= RATES[-1]:
+        given = {"false_rejection": rate, "name_at": name_at}
+        given = {name: value for name, value in given.items() if value is not None}
+        if rate and rate < RATES[0]:
             raise ValueError(f"false_rejection must be 0, or from {RATES[0]} to {RATES[-1]}")
-        if not 0 <= name_at <= 1:
-            raise ValueError("name_at must be from 0 to 1")
-        most, given = settings.pulses_per_recording, false_rejection is not None
-        return cls(rate, name_at, settings.stranger_prior, most, given)
+        return cls(**settings.model_dump() | given, rate_given=rate is not None)
 
 
 @dataclass(frozen=True)
 class Evidence(Table):
-    """A row a decision. From `hardware` on, arrays have a column an emitter.
+    """A row a decision. From `pairs` on, arrays have a column an emitter.
 
-    `hardware` and `settings` are log ratios to a stranger. `closed` is `hardware` less the best,
-    and still ranks emitters where all are ruled out. `compared` is false where no family could
-    take the profile, and `foreign` true where another design is likelier than any enrolled.
+    `any_design` is the log likelihood of any transmitter at all, and is minus infinity where no
+    family could take the profile. `settings` are log ratios to a stranger.
     """
 
     pulses: IntArray
     profile: Array
-    compared: BoolArray
+    any_design: FloatArray
     poor: BoolArray
-    foreign: BoolArray
     information: FloatArray
-    hardware: FloatArray
-    closed: FloatArray
+    pairs: Array
     settings: FloatArray
-    misfit: FloatArray
-    chance: FloatArray
-    mode_heard: BoolArray
-    recordings: IntArray
+    present: BoolArray
+
+    @property
+    def ranking(self) -> FloatArray:
+        """Log likelihoods less the best, and level where nothing could be compared."""
+        own = np.maximum(self.pairs["own"], -1e30)
+        return np.maximum(own - own.max(axis=1, keepdims=True, initial=-1e30), 10 * RULED_OUT)
+
+    def against(self, sisters: FloatArray) -> FloatArray:
+        """The hardware's log ratios to a stranger, who is of another design or one of `sisters`."""
+        other = np.maximum(self.any_design[:, None], -1e30) + np.log(OTHER_DESIGN)
+        stranger = np.logaddexp(sisters + np.log1p(-OTHER_DESIGN), other)
+        return np.maximum(self.pairs["own"] - stranger, RULED_OUT)
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Decisions:
     @property
     def best(self) -> IntArray:
         """The column of the likeliest enrolled emitter."""
-        return _best(self.probabilities)
+        return np.argmax(np.pad(self.probabilities, ((0, 0), (0, 1))), axis=1)
 
     @property
     def refused(self) -> BoolArray:
@@ -107,87 +108,66 @@ class Decisions:
 
 def decide(names: TextArray, evidence: Evidence, rules: Rules) -> Decisions:
     """`unknown` comes of a test at the rate of false rejection, and a name of its probability."""
-    rate, present = rules.false_rejection, evidence.recordings > 0
-    count = present.sum(axis=1)
-    disagrees = evidence.chance < max(rate, DISAGREES)
+    rate, prior = rules.false_rejection, rules.stranger_prior
+    pairs, present = evidence.pairs, evidence.present
+    count, measured = present.sum(axis=1), evidence.profile["pulses"] > 0
+    described = np.isfinite(evidence.any_design) & ~evidence.poor & (count > 0)
+    sisters = np.logaddexp.reduce(pairs["sister"], axis=1) - np.log(np.maximum(count, 1))
+    hardware = evidence.against(sisters[:, None])
+    disagrees = pairs["chance"] < max(rate, DISAGREES)
     settings = np.where(disagrees, np.minimum(evidence.settings, 0), evidence.settings)
-    measured, described = evidence.profile["pulses"] > 0, evidence.compared & ~evidence.poor
-    ratios = evidence.hardware + settings
-    ratios = np.where(
-        described[:, None], ratios, np.minimum(ratios, np.log(RATES[0]) * measured[:, None])
-    )
-    ratios = np.where(present, ratios, -np.inf)
+    ratios = np.where(described[:, None], hardware + settings, np.log(RATES[0]) * measured[:, None])
+    ratios[~present] = -np.inf
 
-    def pad(columns: FloatArray, value: float) -> FloatArray:
-        return np.pad(columns, ((0, 0), (0, 2)), constant_values=value)
+    def enrolled(ratios: FloatArray) -> FloatArray:
+        """The emitters' mean likelihood over a stranger's."""
+        return np.exp(np.minimum(ratios, 500)).sum(axis=1, where=present) / np.maximum(count, 1)
 
-    probabilities = softmax(
-        pad(np.where(present, evidence.closed + settings, -1e30), -2e30), axis=1
-    )
-    order = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
-    first, second = np.take_along_axis(probabilities, order, axis=1).T
+    def of(columns: Array, rank: int = 0) -> Array:
+        return np.pad(columns, ((0, 0), (0, 2)))[np.arange(len(order)), order[:, rank]]
 
-    def of_best(columns: Array, otherwise: float = 0) -> Array:
-        return np.take_along_axis(pad(columns, otherwise), order[:, :1], axis=1)[:, 0]
-
-    # A stranger is never less likely beforehand than any one emitter.
-    prior = np.maximum(rules.stranger_prior, 1 / (count + 1))
-
-    def odds(log_ratios: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The emitters' mean likelihood over a stranger's, and a stranger's probability."""
-        mean = np.exp(np.minimum(log_ratios, 500)).sum(axis=1, where=present) / np.maximum(count, 1)
-        return mean, prior / (prior + (1 - prior) * mean)
-
-    stranger = odds(ratios)[1] * (rate > 0)
+    ranking = np.where(present, evidence.ranking + settings, -1e30)
+    probabilities = softmax(np.pad(ranking, ((0, 0), (0, 2)), constant_values=-2e30), axis=1)
+    order = np.argsort(-probabilities, axis=1, kind="stable")
+    stranger = prior / (prior + (1 - prior) * enrolled(ratios)) * ((rate > 0) | (count == 0))
+    first, second = (of(probabilities, rank) * (1 - stranger) for rank in (0, 1))
     # Markov's inequality bounds how often a stranger seems that much likelier than the truth.
-    refused = (of_best(evidence.chance) < rate) | (odds(evidence.hardware)[0] < rate)
-    refused = (refused | ~described) & (rate > 0) | (count == 0)
-    probability = first * (1 - stranger)
-    named = ~refused & ((probability >= rules.name_at) | (rate == 0))
+    fails = (of(pairs["chance"]) < rate) | (enrolled(hardware) < rate) | ~described
+    fails = fails & (rate > 0) | (count == 0)
+    named = ~fails & ((first >= rules.name_at) | (rate == 0))
     # Unless a rate was asked for, what fails the test but is probably no stranger is left open.
-    failed, refused = refused, refused & (rules.rate_given | (stranger > 0.5) | ~described)
-    alone = of_best(softmax(pad(evidence.closed, -1e30), axis=1)) * (1 - odds(evidence.hardware)[1])
+    refused = fails & (rules.rate_given | (stranger > 0.5) | ~described)
 
-    profile, vague = evidence.profile, evidence.information < TELLING
-    clipped = profile["clipped"] > 0.5
-    short = profile["width_s"] * profile["rate_hz"] < FEW_SAMPLES
+    clipped, vague = evidence.profile["clipped"] > 0.5, evidence.information < TELLING
+    short = evidence.profile["width_s"] * evidence.profile["rate_hz"] < FEW_SAMPLES
+    alone = np.exp(np.minimum(of(hardware), 500)) * (1 - prior) / np.maximum(count, 1)
+    by_settings = named & (rate > 0) & (2 * alone < prior + (1 - prior) * enrolled(hardware))
+    new_mode = ~np.any(pairs["mode_heard"] > 0, axis=1)
     reasons = {
         "nothing is enrolled": count == 0,
         "too short or too weak to measure": ~measured,
         "not a pulse that the model fits": evidence.poor,
-        "no enrolled mode like it": ~evidence.compared | (refused & evidence.foreign),
-        "clipped, so named by its settings": named & clipped & (alone < rules.name_at) & (rate > 0),
-        "named by its settings": named & (alone < 0.5) & (rate > 0),
+        "clipped, so named by its settings": by_settings & clipped,
+        "named by its settings": by_settings,
         "clipped": clipped,
         "": named,
-        "its hardware fits the likeliest emitter badly": failed & ~refused,
-        "too short": ~refused & short & (vague | (profile["scatter"] < 0.01)),
-        "too weak": ~refused & vague,
-        "two fit alike": ~refused & (second * (1 - stranger) > stranger),
-        "no enrolled mode like it ": of_best(evidence.mode_heard) == 0,
-        "its hardware fits no enrolled emitter": refused,
+        "too short": ~fails & short,
+        "too weak": ~fails & vague,
+        "two fit alike": ~fails & (second > stranger),
+        "no enrolled mode like it": new_mode,
+        "its hardware fits no enrolled emitter": fails,
     }
-    reason = np.select(list(reasons.values()), list(map(str.strip, reasons)), "a stranger fits too")
-    labels = np.append(names, ["", ""])
-    next_best = np.where(named, order[:, 1], order[:, 0])
-    plausible = np.take_along_axis(pad(present, 0), next_best[:, None], axis=1)[:, 0] & described
+    labels = np.append(names, ["", ""])[order[:, :2]]
+    runner_up = np.where(named, of(present, 1), of(present) & described)
     return Decisions(
         names=names,
-        emitter=np.where(refused, UNKNOWN, np.where(named, labels[order[:, 0]], UNDECIDED)),
-        probability=np.where(refused, np.where(count == 0, 1, stranger), probability),
-        reason=reason,
-        runner_up=np.where(plausible, labels[next_best], ""),
+        emitter=np.where(refused, UNKNOWN, np.where(named, labels[:, 0], UNDECIDED)),
+        probability=np.where(refused, stranger, first),
+        reason=np.select(list(reasons.values()), list(reasons), "a stranger fits too"),
+        runner_up=np.where(runner_up, np.where(named, labels[:, 1], labels[:, 0]), ""),
         probabilities=probabilities[:, :-2],
         log_likelihood=ratios,
         pulses=evidence.pulses,
-        misfit=np.minimum(of_best(evidence.misfit, np.inf), 1e9),
+        misfit=of(pairs["misfit"]),
         stranger_probability=stranger,
-    )
-
-
-def _best(probabilities: FloatArray) -> IntArray:
-    return (
-        np.argmax(probabilities, axis=1)
-        if probabilities.size
-        else np.zeros(len(probabilities), int)
     )

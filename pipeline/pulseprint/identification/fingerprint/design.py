@@ -7,6 +7,7 @@ of one `Geometry` share these matrices.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -110,6 +111,7 @@ class Design:
     blur: ComplexArray
 
 
+@lru_cache(32)
 def design(reference: Reference, geometry: Geometry) -> Design:
     rise, fall, width_s = reference.rise, reference.fall, geometry.width_s
     margins = np.array([geometry.lead, geometry.tail])

@@ -8,16 +8,14 @@ physical causes, whose sizes are learned by MacKay's (1992) evidence updates fro
 no data. So one recording is enough, and more only sharpen it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.identification.fingerprint.beats import learn_lag
-from pulseprint.identification.fingerprint.fit import CACHED, Fitter, Information
+from pulseprint.identification.fingerprint.fit import fit
 from pulseprint.identification.fingerprint.gaussians import Message, root
 from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.identification.fingerprint.profiles import same_mode
@@ -29,29 +27,12 @@ PRIOR_DEGREES = 2.0  # what the prior of each cause's size is worth
 PRIOR_UNITS = 6.0  # what the causes are worth against the units' own scatter
 ROUNDS = (4, 3)  # of learning, before and after that scatter joins the causes
 REFERENCE_PROFILES = 6
-LEAST_RATIO = 0.02  # a direction in which units differ by less than this of the noise is dropped
 
 RUNGS = np.array([0, 0.01, 0.03, 0.1, 0.3, 1, 3])
 """How far a recording may lie from an enrolled emitter, past its drift: shares of `between`."""
 OWN_COUNTS = np.array([1.0, 0.4, 0.3, 0.2, 0.08, 0.015, 0.005])
 STRANGER_COUNTS = np.array([0.02, 0.03, 0.05, 0.15, 0.35, 0.5, 0.4, 0.5])
 """Priors on the rungs, worth two recordings. A stranger's last is any unit of the family."""
-
-
-@dataclass(frozen=True)
-class View:
-    """One kind of fit as x = `shown` · (terms - mean) + noise of unit variance, drift included.
-
-    The axes are those in which the family's units differ, by variances of `spread`.
-    """
-
-    widen: FloatArray
-    precision: FloatArray
-    log_volume: float
-    axes: FloatArray
-    shown: FloatArray
-    spread: FloatArray
-    between: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,61 +49,19 @@ class Family:
     strangers: FloatArray
 
     @cached_property
-    def fitter(self) -> Fitter:
-        return _fitter(self.reference)
-
-    @cached_property
-    def units(self) -> FloatArray:
-        """The covariance of the terms of a unit that has not been heard."""
-        return self.between + self.unsure
+    def root(self) -> FloatArray:
+        """A factor of the covariance of the terms of a unit that has not been heard."""
+        return root(self.between + self.unsure)
 
     def check(self) -> None:
         """Raise `ValueError` unless the arrays are a model's."""
-        size, weights = len(self.reference), np.append(self.own, self.strangers)
-        spans_s = np.append(
-            self.reference.durations_s, [self.reference.width_s, self.reference.lag_s[1]]
-        )
-        shapes = self.mean.shape, self.own.shape, self.strangers.shape
-        if (
-            shapes != ((size,), OWN_COUNTS.shape, STRANGER_COUNTS.shape)
-            or min(*weights, *spans_s) <= 0
-        ):
+        reference = self.reference
+        sizes = *self.own, *self.strangers, *reference.durations_s, reference.lag_s[1]
+        shapes = len(self.mean), len(self.own), len(self.strangers)
+        if shapes != (len(reference), len(RUNGS), len(RUNGS) + 1) or min(sizes) <= 0:
             raise ValueError("its model is out of range")
         for covariance in (self.unsure, self.between, self.mode, self.drift):
-            np.linalg.cholesky(covariance + 1e-9 * np.abs(covariance).max() * np.eye(size))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Caches do not travel between processes."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def view(self, information: Information) -> View:
-        return self._views(information)
-
-    @cached_property
-    def _views(self) -> Callable[[Information], View]:
-        factor = root(self.units)
-
-        @lru_cache(CACHED)
-        def view(information: Information) -> View:
-            wider = np.eye(len(self.mean)) + information.precision @ self.drift
-            widen = np.linalg.inv(wider)
-            precision = widen @ information.precision
-            spread, axes = np.linalg.eigh(factor.T @ precision @ factor)
-            kept = spread >= min(LEAST_RATIO, spread[-1])
-            spread = np.maximum(spread[kept], 1e-12)
-            axes = (factor @ axes[:, kept] / np.sqrt(spread)).T
-            shown, volume = axes @ precision, np.linalg.slogdet(wider)[1] / 2
-            return View(
-                widen, precision, volume, axes, shown, spread, shown @ self.between @ shown.T
-            )
-
-        return view
-
-
-@lru_cache(4)
-def _fitter(reference: Reference) -> Fitter:
-    """Shared by the families that learning makes of one reference."""
-    return Fitter(reference)
+            np.linalg.cholesky(covariance + 1e-9 * np.eye(len(reference)))
 
 
 def modes_of(profiles: Array, emitter: IntArray) -> list[IntArray]:
@@ -144,7 +83,7 @@ def learn(
     The rungs keep their priors, and without `teach` so do the covariances.
     """
     reference = _reference(profiles, durations_s, width_s)
-    leaves = _messages(_fitter(reference), profiles)
+    leaves = _messages(reference, profiles)
     modes = modes_of(profiles, emitter)
     tree = [modes, members(np.array([emitter[rows[0]] for rows in modes]))]
     tree.append([np.arange(len(tree[1]))])
@@ -153,26 +92,25 @@ def learn(
     sizes = np.outer(PRIOR_SHARES, np.ones(len(causes)))
     levels = list(np.tensordot(sizes, causes, 1))
     mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
-    teach = teach and len(profiles) > 1
-    for _ in range(ROUNDS[0] * teach):
-        sizes[0] = _resized(sizes[0], PRIOR_SHARES[0], causes, moments[0])
-        for level in (1, 2):
-            prior = PRIOR_SHARES[level] * sizes[0]
-            sizes[level] = _resized(sizes[level], prior, causes, moments[level])
-        levels = list(np.tensordot(sizes, causes, 1))
-        mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
-
-    # Units differ in fewer ways than the causes allow, and modes and drift mostly in the same ways.
-    physical, count, typical = levels[0], len(tree[1]), sizes[0]
-    sizes = np.column_stack([sizes[1:], np.median(sizes[1:] / typical, axis=1)]) / 2
-    for _ in range(ROUNDS[1] * (teach and count > 1)):
-        scatter = count * levels[0] + levels[0] @ np.subtract(*moments[0]) @ levels[0]
-        levels[0] = (PRIOR_UNITS * physical + (scatter + scatter.T) / 2) / (PRIOR_UNITS + count)
-        extended = np.concatenate([causes, levels[0][None]])
-        for level in (1, 2):
-            prior = PRIOR_SHARES[level] / 2 * np.append(typical, 1)
-            sizes[level - 1] = _resized(sizes[level - 1], prior, extended, moments[level])
-            levels[level] = np.tensordot(sizes[level - 1], extended, 1)
+    units, physical = len(tree[1]), len(causes)
+    for turn in range(sum(ROUNDS) * (teach and len(profiles) > 1)):
+        if turn < ROUNDS[0]:
+            sizes[0] = _resized(sizes[0], PRIOR_SHARES[0], causes, moments[0])
+            levels[0] = caused = np.tensordot(sizes[0], causes, 1)
+        elif units > 1:
+            # Units differ in fewer ways than the causes allow. Their scatter joins the causes of
+            # modes and drift, which lie mostly the same ways, and takes half of each.
+            scatter = units * levels[0] + levels[0] @ np.subtract(*moments[0]) @ levels[0]
+            levels[0] = (PRIOR_UNITS * caused + (scatter + scatter.T) / 2) / (PRIOR_UNITS + units)
+            causes = np.concatenate([causes[:physical], levels[0][None]])
+            if turn == ROUNDS[0]:
+                sizes = np.column_stack([sizes, np.median(sizes / sizes[0], axis=1)]) / 2
+        # What a change of mode does is no smaller for units being alike.
+        for level, scale in ((1, np.maximum(sizes[0], 0.5)), (2, sizes[0])):
+            sizes[level] = _resized(
+                sizes[level], PRIOR_SHARES[level] * scale, causes, moments[level]
+            )
+            levels[level] = np.tensordot(sizes[level], causes, 1)
         mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
     own, strangers = (counts / counts.sum() for counts in (OWN_COUNTS, STRANGER_COUNTS))
     return Family(reference, mean, unsure, *levels, own, strangers)
@@ -193,17 +131,17 @@ def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Refe
     widest = clearest[np.argsort(-profiles["width_s"][clearest], kind="stable")]
     few = profiles[widest[evenly(len(widest), REFERENCE_PROFILES)]]
     for _ in range(2):
-        heard = _messages(Fitter(reference), few).widened(reference.any_design / 25)
+        heard = _messages(reference, few).widened(reference.any_design / 25)
         heard = Message(heard.precision.sum(axis=0), heard.linear.sum(axis=0))
         change = heard.posterior(np.zeros(len(reference)), reference.any_design)[0]
         reference = reference.moved(change)
     return reference
 
 
-def _messages(fitter: Fitter, profiles: Array) -> Message:
-    size = len(fitter.reference)
+def _messages(reference: Reference, profiles: Array) -> Message:
+    size = len(reference)
     messages = Message(np.zeros((len(profiles), size, size)), np.zeros((len(profiles), size)))
-    for fits in fitter.fit(profiles):
+    for fits in fit(reference, profiles):
         rows = fits.rows[~fits.poor]
         messages.precision[rows] = fits.information.precision
         messages.linear[rows] = fits.linear[~fits.poor]

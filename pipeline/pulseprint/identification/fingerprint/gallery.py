@@ -1,7 +1,7 @@
 """Enrolled emitters, and the evidence that profiles give for each of them and for a stranger."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import log_softmax
@@ -9,22 +9,15 @@ from scipy.special import log_softmax
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.decisions import Decisions, Evidence, Rules, decide
 from pulseprint.identification.fingerprint.demodulation import profiles_of
-from pulseprint.identification.fingerprint.measurements import evenly, members
+from pulseprint.identification.fingerprint.fit import fit
+from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.fingerprint.parameters import Values, WorkingParameters
 from pulseprint.identification.fingerprint.population import Heard, Population
-from pulseprint.identification.fingerprint.profiles import PROFILE, pool
+from pulseprint.identification.fingerprint.profiles import PROFILE, pool_groups
+from pulseprint.identification.fingerprint.scoring import PAIR
 from pulseprint.pulses.batch import Pulses
 
-OTHER_DESIGN = 0.2  # the share of strangers that are of no enrolled family
 STRETCHED = 10.0  # the ratio of edges to which a family serves, sooner than be learned anew
-RULED_OUT = -50.0  # the least log ratio of an emitter to a stranger
-
-
-def pooled(profiles: Array, groups: list[IntArray], most: int) -> tuple[Array, IntArray]:
-    """The mean profiles of up to `most` pulses of each group, and the group that each is of."""
-    means = [pool(profiles[rows[evenly(len(rows), most)]]) for rows in groups]
-    owner = np.repeat(np.arange(len(groups)), list(map(len, means)))
-    return np.concatenate([np.zeros(0, PROFILE), *means]), owner
 
 
 class Gallery:
@@ -37,7 +30,7 @@ class Gallery:
 
     def log_probabilities(self, pulses: Pulses) -> FloatArray:
         """Shape (pulses, emitters), on hardware alone, each pulse standing alone."""
-        return log_softmax(self._weigh(profiles_of(pulses)).closed, axis=1)
+        return log_softmax(self._weigh(profiles_of(pulses)).ranking, axis=1)
 
     def decide(
         self,
@@ -47,17 +40,13 @@ class Gallery:
         parameters: Sequence[WorkingParameters] | None = None,
     ) -> Decisions:
         """A decision for each distinct value of `groups`, or for each pulse."""
-        profiles = profiles_of(pulses)
-        if groups is None:
-            owner, counts = np.arange(len(pulses)), np.ones(len(pulses), int)
-        elif len(groups) == len(pulses):
-            rows = members(np.asarray(groups))
-            profiles, owner = pooled(profiles, rows, rules.most_pulses)
-            counts = np.array(list(map(len, rows)), int)
-        else:
-            raise ValueError(f"expected a group for each of {len(pulses)} pulses: {len(groups)}")
-        if parameters is not None and len(parameters) != len(counts):
-            raise ValueError(f"expected parameters for each of {len(counts)} groups")
+        rows = members(np.arange(len(pulses)) if groups is None else np.asarray(groups))
+        if sum(map(len, rows)) != len(pulses):
+            raise ValueError(f"expected a group for each of {len(pulses)} pulses")
+        if parameters is not None and len(parameters) != len(rows):
+            raise ValueError(f"expected parameters for each of {len(rows)} groups")
+        profiles, owner = pool_groups(profiles_of(pulses), rows, rules.pulses_per_recording)
+        counts = np.array(list(map(len, rows)), int)
         return decide(self.names, self.evidence(profiles, owner, counts, parameters), rules)
 
     def evidence(
@@ -71,105 +60,40 @@ class Gallery:
     ) -> Evidence:
         """A row for each of `counts`, from the most telling of the profiles that it owns.
 
-        `hidden` marks the recordings to do without. With `pairs`, each emitter is weighed against
-        its own sisters, whatever else is enrolled.
+        `hidden` marks the recordings to do without. With `pairs`, an emitter's settings are weighed
+        against its own sisters', whatever else is enrolled.
         """
-        profiles = np.concatenate([profiles, np.zeros(1, PROFILE)])
-        weighed = self._weigh(profiles, hidden)
-        best = np.full(len(counts), len(profiles) - 1)
-        order = np.lexsort((weighed.information[:-1], ~weighed.poor[:-1]))
+        each = self._weigh(np.concatenate([profiles, np.zeros(1, PROFILE)]), hidden)
+        order = np.lexsort((each.information[:-1], ~each.poor[:-1]))
+        best = np.full(len(counts), -1)
         best[owner[order]] = order
-        weighed = _Weighed(*(getattr(weighed, field.name)[best] for field in fields(_Weighed)))
+        evidence = replace(each.take(best), pulses=counts)
+        heard, asked = self.heard, Values.of(parameters or [])
+        kept = np.ones(len(heard.emitter), bool) if hidden is None else ~hidden
+        for row, mode_heard in enumerate(evidence.pairs["mode_heard"][: len(asked.values)] > 0):
+            evidence.settings[row] = self.population.steadiness.log_ratios(
+                asked, row, heard.parameters, heard.emitter, kept, pairs, mode_heard
+            )
+        return evidence
 
-        kept = np.ones(len(self.heard.emitter), bool) if hidden is None else ~hidden
-        recordings = np.bincount(self.heard.emitter[kept], minlength=len(self.names))
-        sisters = weighed.sisters
-        if not pairs:
-            sisters = np.logaddexp.reduce(sisters, axis=1, keepdims=True, initial=-np.inf)
-            sisters -= np.log(max(np.count_nonzero(recordings), 1))
-        stranger = np.logaddexp(sisters + np.log1p(-OTHER_DESIGN), weighed.other[:, None])
-        compared = np.isfinite(weighed.other)
-        ratios = np.maximum(weighed.own - np.where(compared[:, None], stranger, 0), RULED_OUT)
-        settings = np.zeros_like(ratios)
-        if parameters is not None:
-            asked, heard = Values.of(parameters), self.heard
-            for row in range(len(counts)):
-                settings[row] = self.population.steadiness.log_ratios(
-                    asked, row, heard.parameters, heard.emitter, kept, pairs
-                )
-        return Evidence(
-            pulses=counts,
-            profile=profiles[best][["pulses", "rate_hz", "width_s", "clipped", "scatter"]],
-            compared=compared,
-            poor=weighed.poor,
-            foreign=weighed.other - np.log(OTHER_DESIGN)
-            > np.max(weighed.sisters, axis=1, initial=-np.inf),
-            information=weighed.information,
-            hardware=np.where(np.isfinite(weighed.own) if pairs else compared[:, None], ratios, 0),
-            closed=weighed.closed,
-            settings=settings,
-            misfit=weighed.misfit,
-            chance=weighed.chance,
-            mode_heard=weighed.mode_heard,
-            recordings=np.tile(recordings, (len(counts), 1)),
-        )
-
-    def _weigh(self, profiles: Array, hidden: BoolArray | None = None) -> "_Weighed":
-        rows, shape = len(profiles), (len(profiles), len(self.names))
-        own, sisters, other = (
-            np.full(shape, -np.inf),
-            np.full(shape, -np.inf),
-            np.full(rows, -np.inf),
-        )
-        misfit, chance, mode_heard = np.full(shape, np.inf), np.zeros(shape), np.zeros(shape, bool)
-        information, poor, best = np.zeros(rows), np.zeros(rows, bool), np.full(rows, -np.inf)
+    def _weigh(self, profiles: Array, hidden: BoolArray | None = None) -> Evidence:
+        """Where an emitter is in several families, the one that suits a profile best speaks."""
+        hidden = np.zeros(len(self.heard.emitter), bool) if hidden is None else hidden
+        shape = len(profiles), len(self.names)
+        pairs = np.full(shape, np.array((-np.inf, -np.inf, 1e9, 0, 0), PAIR))
+        any_design, information = np.full(shape[0], -np.inf), np.zeros(shape[0])
+        poor = np.zeros(shape[0], bool)
         for enrolled in self.families:
-            gone = None if hidden is None else hidden[enrolled.source]
-            present = np.unique(enrolled.column if gone is None else enrolled.column[~gone])
-            weights = enrolled.family.own, enrolled.family.strangers
-            for scores in enrolled.score(profiles, gone):
-                at, rungs = (
-                    np.ix_(scores.rows, enrolled.emitters[present]),
-                    scores.rungs[:, present],
-                )
-                top = rungs.max(axis=2)
-                rungs = np.exp(rungs - top[..., None])
-                itself, sister = (
-                    top + np.log(rungs @ weights[0]),
-                    top + np.log(rungs @ weights[1][:-1]),
-                )
-                sister = np.logaddexp(sister, scores.any_unit[:, None] + np.log(weights[1][-1]))
-                better = itself > own[at]
-                own[at], sisters[at] = np.maximum(own[at], itself), np.maximum(sisters[at], sister)
-                for total, part in ((misfit, scores.misfit), (chance, scores.chance)):
-                    total[at] = np.where(better, part[:, present], total[at])
-                mode_heard[at] |= scores.mode_heard[present]
-                nearer = scores.any_design > best[scores.rows]
-                rows_nearer = scores.rows[nearer]
-                best[rows_nearer], poor[rows_nearer] = (
-                    scores.any_design[nearer],
-                    scores.poor[nearer],
-                )
-                information[rows_nearer] = scores.information
-        other = best + np.log(OTHER_DESIGN)
-        return _Weighed(own, sisters, other, misfit, chance, mode_heard, information, poor)
-
-
-@dataclass(frozen=True)
-class _Weighed:
-    """Log likelihoods under each emitter, under a sister of each, and under another design."""
-
-    own: FloatArray
-    sisters: FloatArray
-    other: FloatArray
-    misfit: FloatArray
-    chance: FloatArray
-    mode_heard: BoolArray
-    information: FloatArray
-    poor: BoolArray
-
-    @property
-    def closed(self) -> FloatArray:
-        """`own` less the best, and level where nothing could be compared."""
-        own = np.maximum(self.own, -1e30)
-        return np.maximum(own - own.max(axis=1, keepdims=True, initial=-1e30), 10 * RULED_OUT)
+            left = np.unique(enrolled.column[~hidden[enrolled.source]])
+            for fits in fit(enrolled.family.reference, profiles):
+                scores = enrolled.score(fits, profiles, hidden)
+                at, found = np.ix_(fits.rows, enrolled.emitters[left]), scores.pairs[:, left]
+                pairs[at] = np.where(found["own"] > pairs["own"][at], found, pairs[at])
+                nearer = fits.evidence > any_design[fits.rows]
+                rows = fits.rows[nearer]
+                any_design[rows], poor[rows] = fits.evidence[nearer], fits.poor[nearer]
+                information[rows] = scores.information
+        present = np.broadcast_to(np.isin(np.arange(shape[1]), self.heard.emitter[~hidden]), shape)
+        brief = profiles[["pulses", "rate_hz", "width_s", "clipped"]]
+        parts = any_design, poor, information, pairs, np.zeros(shape), present
+        return Evidence(np.ones(shape[0], int), brief, *parts)

@@ -126,7 +126,8 @@ class EmitterLibrary:
         population = self.population.covering(heard, teach=False)
         gallery = Gallery(np.arange(len(others)).astype(str), population, heard)
         evidence = _evidence(gallery, entries, hardware_only, pairs=True)
-        return evidence.hardware * ~evidence.poor[:, None] + evidence.settings
+        compared = np.isfinite(evidence.pairs["own"]) & ~evidence.poor[:, None]
+        return evidence.against(evidence.pairs["sister"]) * compared + evidence.settings
 
     def summary(self) -> dict[str, Array]:
         """A row an emitter: the counts of its recordings, measured pulses and named modes."""

@@ -7,11 +7,11 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.identification.fingerprint.decisions import Decisions, Rules
 from pulseprint.identification.fingerprint.demodulation import profiles_of
-from pulseprint.identification.fingerprint.gallery import Gallery, pooled
+from pulseprint.identification.fingerprint.gallery import Gallery
 from pulseprint.identification.fingerprint.measurements import alike
 from pulseprint.identification.fingerprint.parameters import Values, WorkingParameters
 from pulseprint.identification.fingerprint.population import Heard, Population
-from pulseprint.identification.fingerprint.profiles import as_features
+from pulseprint.identification.fingerprint.profiles import as_features, pool_groups
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.identification.method import Model
 from pulseprint.pulses.batch import Labels, Pulses
@@ -62,6 +62,8 @@ class Fingerprint:
             raise ValueError(f"expected as many labels as pulses: {len(labels)}, {len(pulses)}")
         codes = labels.codes
         groups = alike(codes, labels.mode, pulses.recording)
-        profiles, source = pooled(profiles_of(pulses), groups, self.settings.pulses_per_recording)
+        profiles, source = pool_groups(
+            profiles_of(pulses), groups, self.settings.pulses_per_recording
+        )
         emitter = np.array([codes[rows[0]] for rows in groups])
         return Heard(profiles, source, emitter, Values.of([WorkingParameters()] * len(groups)))

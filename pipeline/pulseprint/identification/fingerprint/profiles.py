@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
-from pulseprint.identification.fingerprint.measurements import members
+from pulseprint.identification.fingerprint.measurements import evenly, members
 
 BEAT_ORDERS = np.array([1, -1, 2, -2])
 """Multiples of the sweep's phase. Carrier leakage beats at -1 and the I/Q image at -2. An
@@ -127,11 +127,23 @@ def pool(profiles: Array) -> Array:
     return np.concatenate(means)
 
 
+def pool_groups(profiles: Array, groups: list[IntArray], most: int) -> tuple[Array, IntArray]:
+    """The mean profiles of up to `most` pulses of each group, and the group that each is of."""
+    means = [pool(profiles[rows[evenly(len(rows), most)]]) for rows in groups]
+    owner = np.repeat(np.arange(len(groups)), list(map(len, means)))
+    return np.concatenate([np.zeros(0, PROFILE), *means]), owner
+
+
 def _mean(profiles: Array) -> Array:
     """Each pulse counts by how little it strays. Clipped ones count only for want of others."""
     whole = profiles["clipped"] == 0
     if whole.sum() > LEAST_SHARE * len(profiles):
         profiles = profiles[whole]
+    # Pulses that were filtered otherwise have other edges. The widest common band is kept.
+    bands_hz = np.ptp(profiles["clear_hz"], axis=1)
+    usual = np.argsort(bands_hz)[int(0.7 * len(bands_hz))]
+    apart_hz = np.abs(profiles["clear_hz"] - profiles["clear_hz"][usual]).max(axis=1)
+    profiles = profiles[apart_hz <= 0.05 * bands_hz[usual]]
     count, features = len(profiles), as_features(profiles)
     margins = np.quantile(profiles["margins"], 0.25, axis=0, method="lower")
     width = profiles["width_s"].min() * profiles["rate_hz"][0]

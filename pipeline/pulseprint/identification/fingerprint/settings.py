@@ -12,8 +12,9 @@ class FingerprintSettings(Settings):
     false_rejection: float = Field(default=0.01, ge=0, le=0.5)
     # The least probability at which a name is given.
     name_at: float = Field(default=0.9, ge=0, le=1)
-    # The prior probability of an emitter that is not enrolled. It is never under one emitter's.
-    stranger_prior: float = Field(default=0.1, gt=0, lt=1)
+    # The prior probability of an emitter that is not enrolled. At a half, a name at 0.9 needs
+    # evidence of nine to one, which under one stranger in nine can have.
+    stranger_prior: float = Field(default=0.5, gt=0, lt=1)
     # Pulses of one recording that are used, evenly spread. They share a channel: more add little.
     pulses_per_recording: int = Field(default=256, ge=1, le=4096)
     # Recordings of one emitter that a library keeps. The oldest of its commonest mode go first.

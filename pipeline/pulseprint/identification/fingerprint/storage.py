@@ -192,7 +192,10 @@ def _migrate(file: h5py.File, text: bytes) -> EmitterLibrary:
         profiles = check_profiles(pool(format1.profiles_from(features[span], rate_hz)))
         rest = math.nan, WorkingParameters(), profiles, Pulses.from_cuts([], rate_hz), kept
         entries.append(Entry(*labels.values(), *rest))
-    return EmitterLibrary.fit(entries, index.settings)
+    settings = index.settings.model_dump()
+    if settings["stranger_prior"] == 0.1:  # that format's default, which suited its own verdicts
+        del settings["stranger_prior"]
+    return EmitterLibrary.fit(entries, FingerprintSettings(**settings))
 
 
 def _cuts(file: h5py.File, counts: list[int]) -> Iterator[Pulses]:

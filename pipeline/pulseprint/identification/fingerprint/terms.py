@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from pulseprint.files.arrays import ComplexArray, FloatArray
+from pulseprint.identification.fingerprint.gaussians import root
 from pulseprint.identification.fingerprint.profiles import BEAT_ORDERS, HARMONIC_PARTS
 
 OUTER_KNOTS = 8  # they reach two and a half durations from an edge
@@ -128,6 +129,10 @@ class Reference:
     def any_design(self) -> FloatArray:
         """The covariance of the terms of any transmitter at all: five tolerances in each cause."""
         return 25 * np.sum(list(self.causes.values()), axis=0)
+
+    @cached_property
+    def any_root(self) -> FloatArray:
+        return root(self.any_design)
 
     def _placed(self, block: str, columns: FloatArray) -> FloatArray:
         covariance = np.zeros((len(self), len(self)))
