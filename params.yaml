@@ -134,7 +134,7 @@ methods:                    # set one to null to leave it out, or the section to
     settings:
       false_rejection: 0.01 # the share of a known emitter's recordings that are called unknown
       name_at: 0.9          # the least probability at which a name is given
-      stranger_prior: 0.1   # the chance that a recording is of no enrolled emitter
+      stranger_prior: 0.5   # the chance that a recording is of no enrolled emitter
       pulses_per_recording: 256
       recordings_per_emitter: 64
   fingerprint_few_shot:     # on the relation net's terms: one cell's data, and `shots` pulses to enrol

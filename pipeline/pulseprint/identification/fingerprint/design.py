@@ -52,6 +52,7 @@ class Geometry(NamedTuple):
     law: float
     levelled: float
     error: float = 0
+    receiver: float = 0  # how unsure its response is, as a share of any receiver's
     beating: float = 0
     harmonic: float = 0  # the level of all harmonics together
     retuning: float = 0  # of the intermediate frequency, as a share of the reference's
@@ -60,10 +61,10 @@ class Geometry(NamedTuple):
     @property
     def of_bins(self) -> "Geometry":
         """Without what a `Design` does not depend on."""
-        return Geometry(*self[:-5])
+        return Geometry(*self[:-6])
 
 
-def geometries(profiles: Array, reference: Reference) -> FloatArray:
+def geometries(profiles: Array, reference: Reference, receiver: float) -> FloatArray:
     """A column for each field of `Geometry`."""
 
     def rounded(values: FloatArray, step: float = WIDTH_STEP) -> FloatArray:
@@ -85,6 +86,7 @@ def geometries(profiles: Array, reference: Reference) -> FloatArray:
     retuning = profiles["intermediate_hz"] / (reference.intermediate_hz or np.inf) - 1
     rest = [
         rounded(profiles["error"] + LEAST_ERROR, 0.5),
+        np.full(len(profiles), receiver),
         show_beats(profiles),
         heard * rounded(np.linalg.norm(profiles["harmonics"], axis=1), 1.5),
         heard * np.rint(retuning / WIDTH_STEP) * WIDTH_STEP,
@@ -107,6 +109,7 @@ class Design:
     reference: ComplexArray
     terms: ComplexArray
     nuisances: ComplexArray
+    response: ComplexArray
     echoes: ComplexArray
     blur: ComplexArray
 
@@ -144,7 +147,7 @@ def design(reference: Reference, geometry: Geometry) -> Design:
     law = 1j * mean[:, None] * legvander(position, 2 if geometry.law == Law.SWEPT else 1)
     parts = np.split(pulse, [len(sides[0].time_s)])
     response = np.vstack([side.errors(part) for side, part in zip(sides, parts, strict=True)])
-    nuisances = [mean[:, None], law, shifts, response, 1j * response]
+    nuisances = [mean[:, None], law, shifts]
     if geometry.levelled:
         nuisances.append(_levelling(mean, held))
 
@@ -161,6 +164,7 @@ def design(reference: Reference, geometry: Geometry) -> Design:
         reference=mean,
         terms=received @ np.hstack(columns),
         nuisances=np.hstack(nuisances),
+        response=np.hstack([response, 1j * response]),
         echoes=np.hstack([echoes, 1j * echoes]),
         blur=ALIGNMENT * bends / 8,
     )

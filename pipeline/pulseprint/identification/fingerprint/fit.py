@@ -27,6 +27,7 @@ NOISE_STEP = 0.25  # in log power
 GATING = 0.3  # an edge's error over the harmonics' level: it depends on their phase there
 UNEXPLAINED = 0.02  # of the pulse's power: a signal that leaves more is not one of the model's
 UNSTEADY = 0.1  # likewise, between the pulses of one train
+SAME_RECEIVER = 0.3  # what is left of its errors when the pulses lie elsewhere in the same band
 BLOCK = 256  # profiles
 CACHED = 128  # each takes about a megabyte
 
@@ -63,12 +64,12 @@ class Fits:
     poor: BoolArray
 
 
-def fit(reference: Reference, profiles: Array) -> Iterator[Fits]:
+def fit(reference: Reference, profiles: Array, receiver: float = SAME_RECEIVER) -> Iterator[Fits]:
     """Profiles that show nothing, or are too long for the reference, are left out."""
     width_s = profiles["width_s"]
     usable = np.flatnonzero((width_s > 0) & (width_s <= REACH * reference.width_s))
     profiles = profiles[usable]
-    keys = geometries(profiles, reference)
+    keys = geometries(profiles, reference, receiver)
     for rows in alike(*keys.T):
         geometry = Geometry(*keys[rows[0]].tolist())
         for block in np.array_split(rows, 1 + len(rows) // BLOCK):
@@ -158,7 +159,8 @@ def _inform(reference: Reference, geometry: Geometry, step: int, path: int) -> I
         return np.vstack([columns.real, columns.imag]) if phased else (columns * turn).real
 
     echoes = plan.echoes * 10 ** (ECHOES_DB[path] / 20)
-    nuisances = real(np.hstack([plan.nuisances, echoes, plan.blur * geometry.pulse_noise]))
+    response, blur = plan.response * geometry.receiver, plan.blur * geometry.pulse_noise
+    nuisances = real(np.hstack([plan.nuisances, response, echoes, blur]))
     errors = geometry.error + GATING * geometry.harmonic / plan.samples
     if not phased:  # a magnitude is biased where it is near the noise
         errors = errors + np.sqrt(noise + geometry.pulse_noise) / 3 * (np.abs(plan.reference) < 0.5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy.special import log_softmax
@@ -9,7 +10,7 @@ from scipy.special import log_softmax
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.decisions import Decisions, Evidence, Rules, decide
 from pulseprint.identification.fingerprint.demodulation import profiles_of
-from pulseprint.identification.fingerprint.fit import fit
+from pulseprint.identification.fingerprint.fit import SAME_RECEIVER, fit
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.fingerprint.parameters import Values, WorkingParameters
 from pulseprint.identification.fingerprint.population import Heard, Population
@@ -17,6 +18,8 @@ from pulseprint.identification.fingerprint.profiles import PROFILE, pool_groups
 from pulseprint.identification.fingerprint.scoring import PAIR
 from pulseprint.pulses.batch import Pulses
 
+RECEIVERS = {SAME_RECEIVER: 0.0, 1.0: -2.0}  # that of enrolment and any other, with log odds
+NOTHING = np.zeros(1, PROFILE)
 STRETCHED = 10.0  # the ratio of edges to which a family serves, sooner than be learned anew
 
 
@@ -63,7 +66,7 @@ class Gallery:
         `hidden` marks the recordings to do without. With `pairs`, an emitter's settings are weighed
         against its own sisters', whatever else is enrolled.
         """
-        each = self._weigh(np.concatenate([profiles, np.zeros(1, PROFILE)]), hidden)
+        each = self._weigh(np.concatenate([profiles, NOTHING]), hidden)
         order = np.lexsort((each.information[:-1], ~each.poor[:-1]))
         best = np.full(len(counts), -1)
         best[owner[order]] = order
@@ -77,18 +80,23 @@ class Gallery:
         return evidence
 
     def _weigh(self, profiles: Array, hidden: BoolArray | None = None) -> Evidence:
-        """Where an emitter is in several families, the one that suits a profile best speaks."""
+        """An emitter is judged in the family, and through the receiver, that suit it best."""
         hidden = np.zeros(len(self.heard.emitter), bool) if hidden is None else hidden
         shape = len(profiles), len(self.names)
         pairs = np.full(shape, np.array((-np.inf, -np.inf, 1e9, 0, 0), PAIR))
         any_design, information = np.full(shape[0], -np.inf), np.zeros(shape[0])
         poor = np.zeros(shape[0], bool)
-        for enrolled in self.families:
+        for enrolled, (receiver, odds) in product(self.families, RECEIVERS.items()):
             left = np.unique(enrolled.column[~hidden[enrolled.source]])
-            for fits in fit(enrolled.family.reference, profiles):
+            # One pulse is too noisy to gain from knowing the receiver.
+            asked = np.where((profiles["pulses"] > 1) | (receiver == 1), profiles, NOTHING)
+            for fits in fit(enrolled.family.reference, asked, receiver):
+                fits = replace(fits, constant=fits.constant + odds, evidence=fits.evidence + odds)
                 scores = enrolled.score(fits, profiles, hidden)
                 at, found = np.ix_(fits.rows, enrolled.emitters[left]), scores.pairs[:, left]
+                sister = np.logaddexp(found["sister"], pairs["sister"][at])
                 pairs[at] = np.where(found["own"] > pairs["own"][at], found, pairs[at])
+                pairs["sister"][at] = sister
                 nearer = fits.evidence > any_design[fits.rows]
                 rows = fits.rows[nearer]
                 any_design[rows], poor[rows] = fits.evidence[nearer], fits.poor[nearer]
