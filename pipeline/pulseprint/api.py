@@ -25,8 +25,7 @@ from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.identify import identifier
 from pulseprint.identification.trained import load_model
 from pulseprint.pulses.batch import Labels, Pulses
-from pulseprint.pulses.dwells import Dwell, Search, each_dwell, stream_dwells
-from pulseprint.pulses.jobs import one_thread
+from pulseprint.pulses.dwells import Dwell, Search, each_dwell, each_live
 from pulseprint.pulses.manifest import Entry, list_recordings
 from pulseprint.pulses.shards import load_shard
 from pulseprint.pulses.tables import Tables, masking, stack, tabulate
@@ -89,11 +88,9 @@ def _live(
     search: Search,
 ) -> Iterator[Tables]:
     entry = Entry(
-        Path("-"), "-", sample_rate_hz=sample_rate_hz, center_frequency_hz=center_frequency_hz
+        Path("-"), "stream", sample_rate_hz=sample_rate_hz, center_frequency_hz=center_frequency_hz
     )
-    for dwell in stream_dwells(blocks, entry, search):
-        with one_thread():
-            tables = work(entry, dwell)
+    for tables in each_live(work, blocks, entry, search):
         yield from _tables([tables], False)
 
 

@@ -3,6 +3,7 @@
 Files, pipes and arrays take this one path. Samples are read once, and their length is not needed.
 """
 
+import gc
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +21,7 @@ from pulseprint.pulses.descriptors import Continuous, Descriptors
 from pulseprint.pulses.extraction import Extract, Extractor, scan
 from pulseprint.pulses.jobs import Advance, for_each, one_thread
 from pulseprint.pulses.manifest import Entry
-from pulseprint.pulses.pipe import is_pipe, open_pipe
+from pulseprint.pulses.pipe import STDIN, is_pipe, open_pipe
 from pulseprint.pulses.recording import Capture, Recording
 from pulseprint.pulses.reservoir import Reservoir
 from pulseprint.pulses.trains.deinterleaving import Trains, deinterleave
@@ -83,15 +84,23 @@ def each_dwell(
 ) -> Iterator[Result | InputError]:
     """The result for each dwell in order, or the fault of its recording. A pipe's come live."""
     if is_pipe(entries):
-        with open_pipe(entries[0]) as (blocks, step):
-            for each in stream_dwells(blocks, entries[0], search, step):
-                with one_thread():
-                    result = work(entries[0], each)
-                del each  # its cuts need not outlive the next dwell's
-                yield result
+        entry = replace(entries[0], name=STDIN)
+        with open_pipe(entry) as (blocks, step):
+            yield from each_live(work, blocks, entry, search, step)
         return
     for results in for_each(partial(_on_dwells, work, search), entries, advance, workers):
         yield from [results] if isinstance(results, InputError) else results
+
+
+def each_live(
+    work: Callable[[Entry, Dwell], Result],
+    blocks: Iterable[ComplexArray],
+    entry: Entry,
+    search: Search,
+    step: float = 0.0,
+) -> Iterator[Result]:
+    """The result for each of `stream_dwells`, as soon as it ends."""
+    return map(partial(_apply, work, entry), stream_dwells(blocks, entry, search, step))
 
 
 def dwell(recording: Recording, search: Search | None = None) -> Dwell:
@@ -173,7 +182,14 @@ def _checked(block: ComplexArray, name: str) -> ComplexArray:
 def _on_dwells(
     work: Callable[[Entry, Dwell], Result], search: Search, entry: Entry, recording: Recording
 ) -> list[Result]:
-    return [work(entry, each) for each in dwells(recording, search)]
+    return [_apply(work, entry, each) for each in dwells(recording, search)]
+
+
+def _apply(work: Callable[[Entry, Dwell], Result], entry: Entry, dwell: Dwell) -> Result:
+    with one_thread():
+        result = work(entry, dwell)
+    gc.collect(1)  # a few objects in cycles can hold large arrays, and never reach its threshold
+    return result
 
 
 def _gather(parts: Iterable[Extract], clock: _Clock, search: Search) -> Iterator[Dwell]:

@@ -17,18 +17,18 @@ from pulseprint.pulses.formats.registry import RAW_TYPES
 from pulseprint.pulses.manifest import Entry
 from pulseprint.pulses.recording import as_complex
 
-NAME = "-"
+STDIN = "stdin"  # its name in rows and messages
 READ_BYTES = 1 << 20
-BUFFER_BYTES = 96 << 20  # what the receiver may send while a dwell is being named
+BUFFER_BYTES = 64 << 20  # what the receiver may send while a dwell is being named
 LATE_S = 2.0
 POLL_S = 0.1
 
 
 def is_pipe(entries: Sequence[Entry]) -> bool:
     """Whether the recordings are the standard input, which cannot be one among others."""
-    piped = any(entry.name == NAME and not entry.origin for entry in entries)
+    piped = any(entry.name == "-" and not entry.origin for entry in entries)
     if piped and len(entries) > 1:
-        raise InputError(NAME, "the standard input must be the only recording")
+        raise InputError(STDIN, "the standard input must be the only recording")
     return piped
 
 
@@ -36,11 +36,11 @@ def is_pipe(entries: Sequence[Entry]) -> bool:
 def open_pipe(entry: Entry) -> Iterator[tuple[Iterator[ComplexArray], float]]:
     """Blocks of samples, and their quantiser's step. Ctrl-C ends them as the pipe's end would."""
     if not entry.format:
-        raise InputError(NAME, f"a pipe needs --format, one of {', '.join(RAW_TYPES)}")
+        raise InputError(STDIN, f"a pipe needs --format, one of {', '.join(RAW_TYPES)}")
     if os.isatty(0):
-        raise InputError(NAME, "is a terminal; pipe a receiver's samples into the command")
+        raise InputError(STDIN, "is a terminal; pipe a receiver's samples into the command")
     if entry.channel:
-        raise InputError(NAME, f"has no channel {entry.channel}, only 0")
+        raise InputError(STDIN, f"has no channel {entry.channel}, only 0")
     dtype, reader = np.dtype(RAW_TYPES[entry.format]), _Reader()
     with _stopping(reader.stopped):
         reader.start()
@@ -83,7 +83,7 @@ class _Reader(threading.Thread):
                     return
                 continue
             if isinstance(chunk, OSError):
-                raise InputError(NAME, f"cannot be read: {chunk.strerror or chunk}") from chunk
+                raise InputError(STDIN, f"cannot be read: {chunk.strerror or chunk}") from chunk
             if not chunk:
                 return
             self._taken += len(chunk)
@@ -106,7 +106,7 @@ def _blocks(reader: _Reader, entry: Entry) -> Iterator[ComplexArray]:
         lag_s = max(lag_s + time.monotonic() - began_s - lasts_s, 0)
         if lag_s > 2 * reported_s:
             cause = "a live receiver will drop samples; lower its rate"
-            caution(NAME, f"falling behind, by {lag_s:.0f} s so far: {cause}")
+            caution(STDIN, f"falling behind, by {lag_s:.0f} s so far: {cause}")
             reported_s = lag_s
         elif not lag_s:
             reported_s = LATE_S / 2

@@ -142,23 +142,26 @@ def _odds_of_one(
 
     A change of mode changes the settings, so only hardware is compared.
     """
-    alike = library.likeness(entries, hardware_only=True)
-    alike = np.nan_to_num(alike + alike.T) / 2
     names = np.full(len(entries), "")
     if len(library.names):
         decisions = naming.decide(library, entries)
         names = np.where(decisions.named, decisions.emitter, "")
     rows = [np.flatnonzero((source == each) & dwell.trains.typical) for each in range(len(entries))]
-    odds = np.full(alike.shape, -np.inf)
+    odds = np.full((len(entries), len(entries)), -np.inf)
     for a, b in combinations(range(len(entries)), 2):
         same_name = bool(names[a]) and names[a] == names[b]
         if are_concurrent(dwell.trains.arrivals, rows[a], rows[b]):
-            pair = alike[a, b] + AT_ONCE if same_name else -np.inf
+            prior = AT_ONCE if same_name else -np.inf
         elif names[a] and names[b]:
-            pair = CERTAIN if same_name else -np.inf
+            prior = CERTAIN if same_name else -np.inf
         else:
-            pair = alike[a, b] + IN_TURN * (min(len(entries[a]), len(entries[b])) > 0)
-        odds[a, b] = odds[b, a] = pair
+            prior = IN_TURN if len(entries[a]) and len(entries[b]) else -np.inf
+        odds[a, b] = odds[b, a] = prior
+    doubtful = np.isfinite(odds) & (odds < CERTAIN)
+    if len(asked := np.flatnonzero(doubtful.any(axis=1))):  # comparing is slow, and seldom needed
+        alike = library.likeness([entries[at] for at in asked], hardware_only=True)
+        pairs = np.ix_(asked, asked)
+        odds[pairs] += np.where(doubtful[pairs], (alike + alike.T) / 2, 0)
     return odds
 
 
