@@ -26,6 +26,8 @@ _TILT = np.linspace(0.5, 1.5, STEPS) / STEPS
 OWN_COUNTS, OTHERS_COUNTS = np.append(2 * _TILT[::-1], 0.5), 2 * _TILT
 """Priors, worth two recordings. An emitter's last weight is that of a change."""
 LEAST_CHANGE = 0.1  # the chance of a change, however steady the enrolled recordings are
+NEW_MODE = 0.5  # how likely an emitter is to use an unheard mode, against a stranger
+CARRIER = 0  # its place among the parameters
 RATIOS = (1 / 30, 1000.0)  # all three together count for no less and no more
 HELD_OUT = 200
 
@@ -106,15 +108,20 @@ class Steadiness:
         emitter: IntArray,
         kept: BoolArray,
         pairs: bool,
+        mode_heard: BoolArray,
     ) -> FloatArray:
-        """For each emitter against a stranger. With `pairs`, that is the emitter's sister."""
-        ratios = np.ones(emitter.max(initial=-1) + 1)
+        """For each emitter against a stranger. With `pairs`, that is the emitter's sister.
+
+        A mode that an emitter was never heard in is one change, of width and interval together.
+        """
+        ratios = np.where(mode_heard, 1.0, NEW_MODE)
         for clue in np.flatnonzero(np.isfinite(asked.values[row])):
             near = _densities(asked, row, heard, clue, emitter, kept)
             if (known := np.isfinite(near[:, 0])).any():
                 sisters = near[known] @ self.others[clue] + 1e-300
                 anywhere = sisters if pairs else sisters.mean()
-                ratios[known] *= near[known] @ self.own[clue, :-1] / anywhere + self.own[clue, -1]
+                ratio = near[known] @ self.own[clue, :-1] / anywhere + self.own[clue, -1]
+                ratios[known] *= np.where(mode_heard[known] | (clue == CARRIER), ratio, 1)
         return np.log(ratios.clip(*RATIOS))
 
 
