@@ -75,6 +75,13 @@ def test_a_bad_setting_is_named(key, value, message):
         Plan(read_params(value))
 
 
+def test_a_stated_learning_rate_reaches_a_network_that_is_otherwise_as_published():
+    settings = {"as_published": "true", "learning_rate": "1e-4"}
+    plan = Plan(read_params({"methods": {"cnn": {"settings": settings}}}))
+    job = plan.jobs.by_output[Path(plan.artifacts("train", method="cnn")[0])]
+    assert [job.arguments["settings"][key] for key in ("learning_rate", "input")] == [1e-4, "iq"]
+
+
 def test_text_that_a_file_quotes_stays_text(tmp_path):
     (tmp_path / "more.yaml").write_text("a: {quoted: '1', rate: 1e-2}")
     config = merged({"a": {"quoted": "1", "rate": "1e-2"}}, {"a": {"flag": "false"}})

@@ -3,9 +3,11 @@
 import io
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from pulseprint.api import load_shard
 from pulseprint.files.store import read_arrays
 from pulseprint.workflow.digests import PACKAGE
 from tests.captures import write_captures
@@ -120,7 +122,7 @@ def test_a_reverted_parameter_brings_back_the_old_tables_and_prune_keeps_them(pr
 def test_recordings_get_their_own_folder_and_an_edit_to_one_is_noticed(project, finished):
     names = ("=1+1", '<script>"../é"')
     write_captures(project.path, names=names)
-    project.set({"dataset": {"manifest": "manifest.csv", "name": "my remotes", "window": 200}})
+    project.set({"dataset": {"manifest": "manifest.csv", "name": "my remotes", "window": 112}})
     project.set({"methods": {"relation_net": None, "mine": None, "envelope_front": {}}})
     project.set({"fusion": None})
     project.run(ALL)
@@ -129,6 +131,9 @@ def test_recordings_get_their_own_folder_and_an_edit_to_one_is_noticed(project, 
     assert set(accuracy["case"]) == {"recorded"}
     assert accuracy.loc["envelope_front", "accuracy"] == 1
     assert accuracy.loc["control_noise", "accuracy"] < 0.8
+    pulses, _ = load_shard(next(results.glob("work/simulate/recorded.*.h5")))
+    on = (np.abs(pulses.windows(112)) > 0.5).sum(axis=1)
+    assert on.min() >= 93  # of 95 or 101 samples: a pulse that nearly fills its window is whole
     assert "<script>" not in (results / "report.html").read_text()
     assert ",=1+1" not in (results / "sei/confusion.csv").read_text()
     assert project.tables() == finished.tables()
