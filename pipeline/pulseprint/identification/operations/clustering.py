@@ -16,21 +16,21 @@ from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.fingerprint.profiles import same_mode
 
+LEAST_NEW_ODDS = 0.1  # however long no new emitter has come, since ships arrive in company
 APART = -50.0  # the log ratio of two emitters that one recording holds
 KINDRED = -1.0  # the log ratio above which two modes may be one emitter's
 SAME_RECORDING_S = 60.0
 
 
-def new_weight(sizes: Sequence[int], stranger_prior: float) -> float:
+def new_weight(sizes: Sequence[int]) -> float:
     """How much likelier a new emitter is than any one of those with `sizes` recordings."""
     once = sum(size == 1 for size in sizes)
-    odds = max((once + 1) / (sum(sizes) - once + 1), stranger_prior / (1 - stranger_prior))
+    odds = max((once + 1) / (sum(sizes) - once + 1), LEAST_NEW_ODDS)
     return max(len(sizes) * odds, 1.0)
 
 
 def new_weight_in(library: EmitterLibrary) -> float:
-    sizes = list(Counter(entry.emitter for entry in library.entries).values())
-    return new_weight(sizes, library.settings.stranger_prior)
+    return new_weight(list(Counter(entry.emitter for entry in library.entries).values()))
 
 
 def posterior(library: EmitterLibrary, log_ratios: FloatArray) -> FloatArray:
@@ -55,7 +55,7 @@ def likeness(library: EmitterLibrary, entries: Sequence[Entry], hardware_only: b
     return np.where(together(entries, entries), APART, (ratios + ratios.T) / 2)
 
 
-def cluster(ratios: FloatArray, stranger_prior: float, least: float = 0.0) -> list[IntArray]:
+def cluster(ratios: FloatArray, least: float = 0.0) -> list[IntArray]:
     """Groups of rows, by average linkage while their mean log ratio outweighs the prior.
 
     The prior depends on the groups, so joining goes on to the last step that is consistent with
@@ -67,7 +67,7 @@ def cluster(ratios: FloatArray, stranger_prior: float, least: float = 0.0) -> li
 
     tree = linkage((ratios.max() - ratios)[np.triu_indices(len(ratios), 1)], "average")
     steps = cut_tree(tree).T
-    needed = [np.log(new_weight(np.bincount(step), stranger_prior)) for step in steps[1:]]
+    needed = [np.log(new_weight(np.bincount(step).tolist())) for step in steps[1:]]
     consistent = ratios.max() - tree[:, 2] >= np.maximum(needed, least)
     return members(steps[1 + np.flatnonzero(consistent).max(initial=-1)])
 

@@ -75,15 +75,15 @@ class _Growth:
 
     def found(self, entries: list[Entry]) -> bool:
         """Make an emitter of each cluster that is a new one. Returns whether there was any."""
-        prior, before = self.library.settings.stranger_prior, self.library
+        before = self.library
         ratios = likeness(before, entries, self.hardware_only)
         if len(entries) > max(len(before.entries), FEW):
-            pure = cluster(ratios, prior, TEACHING)
+            pure = cluster(ratios, TEACHING)
             means = np.array([[ratios[np.ix_(a, b)].mean() for b in pure] for a in pure])
             self._teach([[entries[at] for at in rows] for rows in pure], means)
             ratios = likeness(self.library, entries, self.hardware_only)
         clusters = []
-        for rows in cluster(ratios, prior):
+        for rows in cluster(ratios):
             own = [entries[at] for at in rows]
             mean = np.mean([self._log_ratios[entry.id] for entry in own], axis=0, keepdims=True)
             if posterior(self.library, mean)[0, -1] >= (0.5 if len(own) > 1 else self.name_at):
