@@ -12,6 +12,7 @@ from pulseprint.cli import options
 from pulseprint.cli.terminal import print_table, progress, say, warn
 from pulseprint.files import outputs
 from pulseprint.files.errors import InputError
+from pulseprint.files.reading import MIB
 
 if TYPE_CHECKING:
     from pulseprint.identification.fingerprint.library import EmitterLibrary
@@ -87,10 +88,12 @@ def check_outputs(
 
 
 def _holds_live_rows(path: Path) -> bool:
+    """A pipe adds its rows at the end."""
     from pulseprint.pulses.pipe import STDIN
 
     with path.open("rb") as file:
-        return any(line.startswith(f"{STDIN},".encode()) for line in file)
+        file.seek(max(path.stat().st_size - MIB, 0))
+        return f"\n{STDIN},".encode() in file.read()
 
 
 def write_tables(

@@ -99,6 +99,15 @@ def test_a_name_needs_its_probability(library):
             identify_samples(library, samples, RATE, **bad)
 
 
+def test_an_inverted_spectrum_is_diagnosed(library):
+    samples = capture(Train(RADARS[2], UNHEARD_MODES[0], 8)).samples()
+    rows = identify_samples(library, samples.conj(), RATE).rows
+    assert (
+        rows["emitter"][0] == "unknown"
+        and "radar03 with its spectrum inverted" in rows["reason"][0]
+    )
+
+
 def test_an_unvalidated_library_says_so_in_its_rows(library):
     samples = capture(Train(RADARS[2], UNHEARD_MODES[0], 8)).samples()
     once = EmitterLibrary.fit(library.entries[:: len(ENROLMENT_MODES)])

@@ -9,6 +9,7 @@ import numpy as np
 from pulseprint.files.arrays import Array, IntArray
 from pulseprint.identification.fingerprint.decisions import UNDECIDED, UNKNOWN, Decisions
 from pulseprint.identification.fingerprint.library import EmitterLibrary
+from pulseprint.identification.fingerprint.validation import mirrored
 from pulseprint.identification.operations.grouping import Naming, group
 from pulseprint.pulses.dwells import Dwell, dwell
 from pulseprint.pulses.jobs import one_thread
@@ -44,6 +45,13 @@ def name_emitters(
     if naming.false_rejection != 0:
         for row in _displaced(decisions):
             name[row], reason[row] = UNDECIDED, f"another emitter here fits {name[row]} better"
+    strangers = [row for row in np.flatnonzero(decisions.refused) if len(entries[row].samples)]
+    if strangers and len(library.names):
+        for row, fits in zip(
+            strangers, mirrored(library, [entries[at] for at in strangers]), strict=True
+        ):
+            if fits:
+                reason[row] = f"it fits {fits} with its spectrum inverted: try --inverted"
     recordings = {(each.emitter, each.recording or each.id) for each in library.entries}
     if len(recordings) == len(library.names):
         reason = np.array([f"{each}; {UNVALIDATED}".lstrip("; ") for each in reason], object)
