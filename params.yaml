@@ -140,7 +140,7 @@ methods:                    # set one to null to leave it out, or the section to
   fingerprint_few_shot:     # on the relation net's terms: one cell's data, and `shots` pulses to enrol
     class: fingerprint
     trains: per_cell
-    evaluation: {episodic: true, episodes: 100}
+    evaluation: {episodic: true, episodes: 10}   # 100 would ask about every test pulse
   # mine: {class: "models/mine.py:Mine", settings: {}}   # your own: see docs/own-method.md
 
 evaluation:
