@@ -16,5 +16,5 @@ def command(
 
     create_workflow(folder)
     say(f"Made {folder}. In it, try the demo, then edit params.yaml and run everything:")
-    say("  snakemake all --cores 2 --configfile workflow/presets/demo.yaml")
-    say("  snakemake --cores 8 all    # or: dvc repro")
+    say("  snakemake all --configfile workflow/presets/demo.yaml")
+    say("  snakemake all    # or: dvc repro")
