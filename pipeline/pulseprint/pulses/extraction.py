@@ -23,7 +23,7 @@ from pulseprint.pulses.runs import offsets_of
 Band = tuple[float, float]
 READ = 1 << 18  # samples at a time
 LONGEST_ANNOTATION = 1 << 24
-SYMBOLS, MANY_SYMBOLS = 16, 256  # bandwidth times width: of a burst that fades, and of any
+SYMBOLS, MANY_SYMBOLS = 16, 128  # bandwidth times width: of a burst that fades, and of any
 FADING = 0.05  # the variance of a burst's amplitude, noise aside, over its power; OFDM has 0.21
 
 

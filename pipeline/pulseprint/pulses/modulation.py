@@ -16,6 +16,7 @@ COHERENT = 0.85  # the share of a pulse's energy that a linear sweep must explai
 OCCUPIED = 0.9  # the share of its energy within the bandwidth of a pulse that fits no law
 MAIN_LOBE = 0.774  # the share of a phase code's energy within its chip rate
 PHASE_POINTS, PHASE_DEGREE = 96, 10
+SHORTEST = 8  # samples: fewer show no law but a tone or a sweep
 LAG = 0.4  # of the pulse: half is the most precise, but confuses sweeps of the whole band
 
 
@@ -36,7 +37,7 @@ def measure_modulation(
     kind = np.where(swept, np.where(sweep > 0, LFM_UP, LFM_DOWN), NONE)
     bandwidth = np.abs(sweep) * swept
     doubt = np.minimum(3 * np.sqrt(lengths) / energy, 0.4)
-    rest = np.flatnonzero(explained / energy < COHERENT - doubt)
+    rest = np.flatnonzero((explained / energy < COHERENT - doubt) & (lengths >= SHORTEST))
     for batch, size in _batches(lengths[rest]):
         rows = rest[batch]
         pulses = _dechirped(samples, starts[rows], lengths[rows], scales[rows], 0.0 * rows, size)

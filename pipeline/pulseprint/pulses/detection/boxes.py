@@ -5,16 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pulseprint.files.arrays import Array, FloatArray, IntArray
+from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray
 from pulseprint.files.compiling import njit
 from pulseprint.pulses.detection.floor import TILE, Floor
+from pulseprint.pulses.detection.products import SLACK, pairs_at_once, products, wholes
 from pulseprint.pulses.detection.spectrogram import BINS
 
 BRIDGE = 4  # frames: a strong pulse hides a weaker one for this long at each of its edges
-SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
-HARMONIC, CLICK, SPUR = 6.3, 100, 1e4  # how much weaker than its source each is, at least
-VALLEY = 16  # how far the power falls between two signals, at least
-AROUND = 16  # frames on each side of a box that show what its bins hold without it
+GUARD = 3  # bins that are filtered out on each side of a steady signal
 _ONE, _LAST, _NONE = np.uint64(1), np.uint64(BINS - 1), np.uint64(0)
 
 
@@ -36,23 +34,36 @@ class Boxes:
     active: Array
 
 
-def find_boxes(active: Array, power: FloatArray, floor: Floor) -> Boxes:
-    """The connected parts of `active`, in order of time, less the products of stronger ones."""
+def find_boxes(
+    active: Array, power: FloatArray, floor: Floor, samples: ComplexArray, dc: complex
+) -> Boxes:
+    """The connected parts of `active` in order of time, joined or dropped as `products` finds."""
     frames, runs, labels = _link(active)
-    first, last, offsets, rows = _gather(frames, runs, labels)
+    boxes = _boxes(frames, runs, labels, power, floor)
+    pairs, noise = pairs_at_once(boxes.first, boxes.last, boxes.power), float(floor.spectrum.mean())
+    roots = wholes(pairs, boxes.first, boxes.offsets, boxes.rows, boxes.power, samples, dc, noise)
+    if np.any(roots != np.arange(len(roots))):
+        labels = np.unique(roots, return_inverse=True)[1][labels]
+        boxes = _boxes(frames, runs, labels, power, floor)
+        pairs = pairs_at_once(boxes.first, boxes.last, boxes.power)
+    shapes = boxes.first, boxes.offsets, boxes.rows, boxes.power, boxes.spectrum
+    own = ~products(pairs, *shapes, power, floor.spectrum, floor.gain)
+    if own.all():
+        return boxes
+    kept = own[labels]
+    return _boxes(frames[kept], runs[kept], np.cumsum(own)[labels[kept]] - 1, power, floor)
+
+
+def _boxes(frames: IntArray, runs: Array, labels: IntArray, power: Array, floor: Floor) -> Boxes:
+    first, last, offsets, rows, active = _gather(frames, runs, labels, len(power))
     described = _describe(first, offsets, rows, power, floor.spectrum, floor.gain)
-    kept = ~_products(first, offsets, rows, *described, power, floor.spectrum, floor.gain)
-    if not kept.all():
-        frames, runs, labels = (column[kept[labels]] for column in (frames, runs, labels))
-        first, last, offsets, rows = _gather(frames, runs, np.cumsum(kept)[labels] - 1)
-        active = np.zeros_like(active)
-        np.bitwise_or.at(active, frames, runs)
-    return Boxes(first, last, offsets, rows, *(column[kept] for column in described), active)
+    return Boxes(first, last, offsets, rows, *described, active)
 
 
 def bins_of_others(boxes: Boxes, which: IntArray, margin: int) -> tuple[IntArray, IntArray, Array]:
     """The frames `first:last` of some boxes with their margins, and in each frame, box after box,
-    the bins that lie nearer to another box. A margin ends halfway to a box in the same bins."""
+    the bins of other boxes: at their edges, all that lie nearer to them. A margin ends halfway to
+    a box in the same bins."""
     return _others(boxes.first, boxes.last, boxes.offsets, boxes.rows, boxes.active, which, margin)
 
 
@@ -92,7 +103,7 @@ def _link(active: Array) -> tuple[Array, Array, Array]:
 
 
 @njit(cache=True)
-def _gather(frames: Array, runs: Array, labels: Array) -> tuple[Array, Array, Array, Array]:
+def _gather(frames: Array, runs: Array, labels: Array, length: int) -> tuple[Array, ...]:
     count = labels.max() + 1 if len(labels) else 0
     first, last = np.full(count, -1), np.zeros(count, np.int64)
     for index, box in enumerate(labels):
@@ -100,10 +111,11 @@ def _gather(frames: Array, runs: Array, labels: Array) -> tuple[Array, Array, Ar
     offsets = np.zeros(count + 1, np.int64)
     for box in range(count):
         offsets[box + 1] = offsets[box] + last[box] - first[box]
-    rows = np.zeros(offsets[-1], np.uint64)
+    rows, active = np.zeros(offsets[-1], np.uint64), np.zeros(length, np.uint64)
     for index, box in enumerate(labels):
         rows[offsets[box] + frames[index] - first[box]] |= runs[index]
-    return first, last, offsets, rows
+        active[frames[index]] |= runs[index]
+    return first, last, offsets, rows, active
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -136,76 +148,6 @@ def _describe(
 
 
 @njit(cache=True)
-def _products(
-    first: Array,
-    offsets: Array,
-    rows: Array,
-    ridges: Array,
-    tops: Array,
-    spectra: Array,
-    power: Array,
-    floor: Array,
-    gain: Array,
-) -> Array:
-    """Which boxes a stronger one made: harmonics that start and stop with it, clicks at its ends,
-    and within it faint spurs and the chance peaks of its own spectrum."""
-    made, last = np.zeros(len(first), np.bool_), first + offsets[1:] - offsets[:-1]
-    for early in range(len(first)):
-        for late in range(early + 1, len(first)):
-            if first[late] >= last[early]:
-                break
-            weak, strong = (early, late) if tops[early] < tops[late] else (late, early)
-            lead, lag = first[weak] - first[strong], last[strong] - last[weak]
-            length, ratio = last[weak] - first[weak], tops[strong] / max(tops[weak], 1e-300)
-            k, scale = spectra[weak].argmax(), gain[first[weak] // TILE]
-            if length <= 2 * SLACK:
-                made[weak] |= min(abs(lead), abs(lag)) <= SLACK and ratio > CLICK
-            elif max(abs(lead), abs(lag)) <= SLACK + length // 16 and ratio > HARMONIC:
-                made[weak] |= ratio > CLICK or _is_harmonic(k, ridges[strong])
-            if min(lead, lag) < -SLACK or made[weak]:
-                continue
-            level, count, raised = max(spectra[weak, k] / 30, 2 * floor[k] * scale), 0, 0
-            for frame in range(first[weak] - min(lead, AROUND), last[weak] + min(lag, AROUND)):
-                if not first[weak] <= frame < last[weak]:
-                    near = max(power[frame, k - 1], power[frame, k], power[frame, k + 1 - BINS])
-                    count, raised = count + 1, raised + (near > level)
-            pedestal = count >= AROUND and raised > 0.75 * count and ratio > HARMONIC
-            low = max(first[weak] + max(length - AROUND, 0) // 2, first[strong])
-            high = min(low + AROUND, last[weak], last[strong])
-            theirs = rows[offsets[strong] + low - first[strong] :][: max(high - low, 0)]
-            made[weak] = pedestal or ratio > SPUR or _joined(power[low:], k, theirs, floor, scale)
-    return made
-
-
-@njit(cache=True)
-def _is_harmonic(peak: int, ridge: np.uint64) -> bool:
-    while ridge:
-        source, ridge = np.int64(trailing_zeros(ridge)) - BINS // 2, ridge & (ridge - _ONE)
-        for order in (-3, -1, 2, 3, 5):
-            if abs((peak - order * source) % BINS - BINS // 2) <= (abs(order) + 1) / 2:
-                return True
-    return False
-
-
-@njit(cache=True)
-def _joined(power: Array, peak: int, theirs: Array, floor: Array, gain: float) -> bool:
-    """Whether, over the frames of `theirs`, no valley lies between bin `peak` and those bins."""
-    target, height = _NONE, 0.0
-    for frame, bits in enumerate(theirs):
-        target, height = target | bits, height + power[frame, peak]
-    for way in (-1, 1):
-        k, low = peak, 0
-        while target and low < 2:
-            k, total = (k + way) % BINS, 0.0
-            if target >> np.uint64(k) & _ONE:
-                return True
-            for frame in range(len(theirs)):
-                total += power[frame, k] - 2 * floor[k] * gain
-            low = low + 1 if total < height / VALLEY else 0
-    return False
-
-
-@njit(cache=True)
 def _others(
     first: Array, last: Array, offsets: Array, rows: Array, active: Array, which: Array, most: int
 ) -> tuple[Array, Array, Array]:
@@ -233,7 +175,9 @@ def _others(
                     mine |= own[near]
                 mine = widened(mine)
                 others &= ~mine
-                while others and ~(mine | others):
+                before, after = active[max(frame - 3, 0)], active[min(frame + 3, len(active) - 1)]
+                steady = not others & ~(widened(widened(before)) & widened(widened(after)))
+                for _ in range((GUARD if steady else BINS // 4) if others else 0):
                     others |= widened(others) & ~mine
                     mine |= widened(mine) & ~others
             foreign[at], at = others, at + 1

@@ -11,7 +11,7 @@ from pulseprint.pulses.detection.spectrogram import BINS, FREQUENCIES
 
 NOISE_RANK = 0.35  # of the bins, in order of power: above a receiver's roll-off, below its signals
 RAISED, LISTED = 2.5, 4.0  # over the noise: the bins of a signal, and its highest at least
-SWEPT_BINS, SWEPT_FRAMES, ENDLESS_FRAMES = 8, 16, 1024
+SWEPT_BINS, SWEPT_FRAMES, ENDLESS_FRAMES = 10, 16, 1024
 
 
 @dataclass(frozen=True)

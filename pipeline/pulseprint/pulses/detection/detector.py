@@ -51,7 +51,9 @@ class Detector:
     def finish(self) -> Iterator[Settled]:
         """The rest, once the stream has ended."""
         if self._filled:
-            yield self._settle(self._search(), self._filled)
+            found = self._search()
+            whole = (found.spans.start < 2) & (found.spans.stop >= max(self._filled - 1, CONTEXT))
+            yield self._settle(found.as_signals(whole), self._filled)
             self.first, self._filled, self._done = self.first + self._filled, 0, 0
 
     def _search(self) -> Found:
@@ -65,7 +67,7 @@ class Detector:
     def _advance(self) -> Iterator[Settled]:
         found, end = self._search(), self._filled - CONTEXT
         spans = found.spans
-        begun = (spans.start < self._done) | (spans.start < end - LONGEST)
+        begun = (spans.start < max(self._done, 2)) | (spans.start < end - LONGEST)
         found = found.as_signals(begun & (spans.stop > end))
         limit = int(found.spans.start[found.spans.stop > end].min(initial=end))
         self._held = None

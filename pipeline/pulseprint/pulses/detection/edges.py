@@ -15,6 +15,7 @@ AVERAGES = np.array([1, 2, 4, 8, 16])
 AMPLE, RETAINED = 20.0, 0.75  # the SNR that needs no averaging; the signal that it must keep
 EVIDENCE = 14.0  # the log likelihood ratio that makes a pulse, or parts two
 FAINT, CLEAR = 4.0, 16.0  # the SNRs that are sought: over the noise, and over a pedestal
+FAINTEST = 0.1  # below this SNR, the floor's own error hides a pulse's edges
 PEDESTAL = 1 / 110  # of a pulse's power: what leaks between pulses may reach this
 FADE = 1 / 28  # a dip that keeps this share of the power is within a pulse
 EDGE_DEPTH = 256
@@ -102,10 +103,17 @@ def _moments(amplitude: Array) -> tuple[float, float, float]:
     return first / count, second / count, fourth / max(second, 1e-300)
 
 
+@njit(cache=True)
+def _half(snr: float) -> float:
+    """The amplitude at a pulse's edge: half its own with noise, or if it is faint, midway between
+    the mean amplitudes with and without it."""
+    return min(np.sqrt(snr / 4 + 0.95), np.sqrt(np.pi) / 2 * (1 + snr / 4))
+
+
 @njit(cache=True, error_model="numpy")
 def _on_runs(amplitude: Array, snr: float, noise: float, memory: float) -> list[tuple[int, int]]:
     """The likeliest stretches with a signal of this SNR, by Page's cumulative sum both ways."""
-    half = np.sqrt(noise * (snr / 4 + 0.95))
+    half = np.sqrt(noise) * _half(snr)
     needed = EVIDENCE * memory * np.sqrt(noise) / (2 * (np.sqrt(snr + 1) - 1))
     runs, total, extreme, at, start, way = [(0, 0)][:0], 0.0, 0.0, 0, 0, -1.0
     for n in range(len(amplitude)):
@@ -126,7 +134,7 @@ def _pulses(amplitude: Array, snr: float, memory: float) -> list[tuple[int, int]
     """Stretches above the noise are parted where they sink to a pedestal, then joined where a gap
     is only a fade."""
     pulses = [(0, 0)][:0]
-    runs = _on_runs(amplitude, min(max(snr, 0.5), FAINT), 1.0, memory)
+    runs = _on_runs(amplitude, min(max(snr, FAINTEST), FAINT), 1.0, memory)
     runs = runs or _on_runs(amplitude, FAINT, 1.0, memory)  # a short pulse tops its frames' mean
     for start, stop in runs:
         _, mean, top = _moments(amplitude[start:stop])
@@ -163,7 +171,7 @@ def _at_half_amplitude(
 ) -> tuple[int, int]:
     """The likeliest steps through half amplitude: where the sum of the excess over it turns."""
     for _ in range(3):
-        half = np.sqrt(max(_moments(amplitude[start:stop])[1] - 1, 0.5) / 4 + 0.95)
+        half = _half(max(_moments(amplitude[start:stop])[1] - 1, FAINTEST))
         depth, before = EDGE_DEPTH + (stop - start) // 8, stop - start
         start = _turning(amplitude, half, low, min(start + depth, stop - 1), 1)
         stop = _turning(amplitude, half, high - 1, max(stop - depth, start), -1) + 1

@@ -160,7 +160,8 @@ def _search(
     signals: list[Signal],
 ) -> Found:
     rail = converter.rail(samples, floor.level)
-    boxes = find_boxes(active_cells(seen, floor, converter.reaching(rail)), seen.power, floor)
+    active = active_cells(seen, floor, converter.reaching(rail))
+    boxes = find_boxes(active, seen.power, floor, samples, converter.dc)
     swept, sweepers = sweeping(boxes)
     which = np.flatnonzero(~swept)
     first, last, others = bins_of_others(boxes, which, CONTEXT // HOP)
