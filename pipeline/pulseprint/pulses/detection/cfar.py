@@ -30,7 +30,8 @@ FAINT = 20  # the excess of a frame, over one bin of floor, that short windows o
 SIDE_LOBE, IMAGE, HARMONIC = 0.3, 0.1, 0.45  # the most that each has of a peak amplitude
 STEADY = 0.08  # the share of its edges' splatter that is allowed about a steady signal
 
-_APART = np.maximum(np.abs(np.sin(np.pi * (FREQUENCIES[:, None] - FREQUENCIES))), 1e-3)
+_APART = np.abs(np.sin(np.pi * (FREQUENCIES[:, None] - FREQUENCIES)))
+_APART[_APART < 1.5 * np.pi / BINS] = np.inf  # a peak's main lobe is no skirt
 # A gated tone stays under A / sin(πΔf), where A is its peak times its width in bins, over 77.
 _SPLATTER = (1.4 / 77 / _APART).astype(np.float32)
 _LEAKAGE = (2 / (BINS / np.pi * _APART) ** 3).astype(np.float32)

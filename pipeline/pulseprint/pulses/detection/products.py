@@ -11,7 +11,7 @@ from pulseprint.pulses.detection.spectrogram import BINS, HOP
 SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
 AROUND = 16  # the most frames that a test looks at, on a side
 HARMONIC, CLICK, SPUR = 6.3, 100, 1e4  # how much weaker than its source each is, at least
-NEAR = 8  # bins
+NEAR = 12  # bins
 VALLEY = 16  # how far the power falls between two signals, at least
 _ONE = np.uint64(1)
 
@@ -85,7 +85,7 @@ def _unrest(samples: Array, dc: complex, rising: float, falling: float) -> float
     for n in range(len(inside)):
         power = (inside[n].real - dc.real) ** 2 + (inside[n].imag - dc.imag) ** 2
         total, squares = total + np.sqrt(power), squares + power
-    return squares / len(inside) - (total / len(inside)) ** 2 if len(inside) >= HOP else 1e300
+    return squares / len(inside) - (total / len(inside)) ** 2 if len(inside) >= HOP // 2 else 1e300
 
 
 @njit(cache=True)
@@ -107,13 +107,19 @@ def products(
         lead, lag = first[weak] - first[strong], last[strong] - last[weak]
         length, ratio = last[weak] - first[weak], tops[strong] / max(tops[weak], 1e-300)
         k, scale = spectra[weak].argmax(), gain[first[weak] // TILE]
+        if ratio > CLICK and min(lead, lag) < 0:  # long windows spread a faint box past its ends
+            before = power[max(first[weak], first[strong] - AROUND) : first[strong], k]
+            after = power[last[strong] : min(last[weak], last[strong] + AROUND), k]
+            count = len(before) + len(after)
+            if before.sum() + after.sum() < (count + 4 * np.sqrt(count)) * floor[k] * scale:
+                lead, lag = max(lead, 0), max(lag, 0)
         together = length > 2 * SLACK and max(abs(lead), abs(lag)) <= 2 * SLACK
         at_end = length <= 2 * SLACK and min(abs(lead), abs(lag)) <= SLACK
         made[weak] |= (together or at_end) and ratio > CLICK
         if min(lead, lag) < -SLACK or made[weak]:
             continue
         if length > 2 * SLACK and ratio > HARMONIC:
-            made[weak] = _is_harmonic(power, first, offsets, rows, weak, strong, together)
+            made[weak] = _is_harmonic(power, first, offsets, rows, weak, strong, together, ratio)
         level, count, raised = max(spectra[weak, k] / 30, 2 * floor[k] * scale), 0, 0
         for frame in range(first[weak] - min(lead, AROUND), last[weak] + min(lag, AROUND)):
             if not first[weak] <= frame < last[weak]:
@@ -129,7 +135,14 @@ def products(
 
 @njit(cache=True)
 def _is_harmonic(
-    power: Array, first: Array, offsets: Array, rows: Array, weak: int, strong: int, together: bool
+    power: Array,
+    first: Array,
+    offsets: Array,
+    rows: Array,
+    weak: int,
+    strong: int,
+    together: bool,
+    ratio: float,
 ) -> bool:
     """Whether one box keeps to a multiple of another's frequency. A pulse within a longer one may
     do so by chance, unless both sweep."""
@@ -138,7 +151,9 @@ def _is_harmonic(
         for which, box in enumerate((strong, weak)):
             row = min(max(offsets[box] + frame - first[box], offsets[box]), offsets[box + 1] - 1)
             tones[side, which] = _tone(power[frame], rows[row])
-    for order in (-7, -3, -2, -1, 2, 3, 5):
+    for order in (-1, 2, -2, 3, -3, 5, -7, 9, -11, 13):
+        if order * order > 1.5 * ratio:  # not even a square wave has so strong a harmonic
+            break
         matches = 0
         for source, tone in tones:
             error = (tone - order * source + BINS / 2) % BINS - BINS / 2
