@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
 from pulseprint.files.errors import InputError
 from pulseprint.pulses.descriptors import Descriptors
-from pulseprint.pulses.detection import detector
+from pulseprint.pulses.detection import cfar, detector
 from pulseprint.pulses.extraction import Extractor, extract
 from pulseprint.pulses.recording import Annotation, Capture, Recording
 from tests.pulses.signals import RATE, assert_found, chirp, described, noise, spaced, train
@@ -97,6 +97,26 @@ def test_communication_is_a_burst_and_a_phase_code_is_a_pulse():
     samples = train(LENGTH, starts, wideband(0.2, 0.25, 0)[500:4500], 25)
     pulses = described(noise(LENGTH) + samples + train(LENGTH, starts + 9000, code, 40))
     assert pulses.kind.tolist() == ["burst", "pulse"] * 6
+
+
+@pytest.mark.parametrize(("symbol", "deviation"), [(26, 0.08), (100, 0.15), (500, 0.1)])
+def test_the_tones_of_a_frequency_keyed_burst_are_one(symbol, deviation):
+    keys = np.random.default_rng(0).choice([-1, 1], 5000 // symbol).repeat(symbol)
+    starts = spaced(LENGTH, len(keys), 0.3)
+    pulses = described(noise(LENGTH) + train(LENGTH, starts, swept(0.05 + deviation * keys), 20))
+    assert_found(pulses, starts, len(keys), 2)
+
+
+def test_the_harmonics_of_soft_saturation_belong_to_their_pulse():
+    starts = spaced(LENGTH, 1000, 0.25)
+    parts = (noise(LENGTH) + train(LENGTH, starts, chirp(1000, 0.07), 45)).view(np.float32)
+    assert_found(described((60 * np.tanh(parts / 60)).view(np.complex64)), starts, 1000, 1)
+
+
+def test_the_threshold_bounds_the_tail_of_the_gamma_distribution():
+    for count in (1, 8, 512):
+        level = cfar.threshold(np.ones(1), count) - cfar.FLOOR_ERROR * count
+        assert np.exp(-23) / 100 < stats.gamma.sf(level, count) < np.exp(-23)
 
 
 @pytest.mark.parametrize(("width", "snr_db"), [(20_000, -10), (2000, -5), (4, 14), (1, 20)])

@@ -163,7 +163,8 @@ def test_any_samples_give_ordered_pulses_and_finite_measurements(stretches, kind
     gain = np.concatenate([np.full(length, level) for length, level in stretches])
     samples = gain * (chirp(len(gain)) if kind == "tone" else noise(len(gain)))
     pulses = described(samples.real if kind == "real" else samples)
-    assert np.all(np.diff(np.column_stack([pulses.start, pulses.stop]).ravel()) >= 0)
+    assert np.all(np.diff(pulses.start) >= 0)
+    assert np.all((pulses.start[1:] >= pulses.stop[:-1]) | pulses.overlapped[1:])
     assert np.all((pulses.stop > pulses.start) & (pulses.stop <= len(gain)))
     measured = [
         pulses.toa_s,

@@ -21,7 +21,8 @@ class Boxes:
     """Box `i` spans frames `first[i]:last[i]`, and holds bins `rows[offsets[i]:offsets[i + 1]]`.
 
     `ridge` is the set of bins that are the strongest in some frame. `power` is the signal's, a
-    sample, and `spectrum`, (boxes, BINS), its mean power in each bin. `active` is all boxes' bins.
+    sample, and `spectrum`, (boxes, BINS), its mean in each bin. `ends`, (boxes, 2), are the first
+    and last frames with a quarter of that power. `active` is all boxes' bins in each frame.
     """
 
     first: IntArray
@@ -31,6 +32,7 @@ class Boxes:
     ridge: Array
     power: FloatArray
     spectrum: FloatArray
+    ends: IntArray
     active: Array
 
 
@@ -46,7 +48,7 @@ def find_boxes(
         labels = np.unique(roots, return_inverse=True)[1][labels]
         boxes = _boxes(frames, runs, labels, power, floor)
         pairs = pairs_at_once(boxes.first, boxes.last, boxes.power)
-    shapes = boxes.first, boxes.offsets, boxes.rows, boxes.power, boxes.spectrum
+    shapes = boxes.first, boxes.offsets, boxes.rows, boxes.power, boxes.spectrum, boxes.ends
     own = ~products(pairs, *shapes, power, floor.spectrum, floor.gain)
     if own.all():
         return boxes
@@ -121,10 +123,11 @@ def _gather(frames: Array, runs: Array, labels: Array, length: int) -> tuple[Arr
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _describe(
     first: Array, offsets: Array, rows: Array, power: Array, floor: Array, gain: Array
-) -> tuple[Array, Array, Array]:
-    """Each box's ridge, power and spectrum. Frames are weighted by their power."""
+) -> tuple[Array, Array, Array, Array]:
+    """Each box's ridge, power, spectrum and ends. Frames are weighted by their power."""
     ridges, tops = np.zeros(len(first), np.uint64), np.zeros(len(first))
-    spectra = np.zeros((len(first), BINS))
+    spectra, ends = np.zeros((len(first), BINS)), np.zeros((len(first), 2), np.int64)
+    levels = np.empty(len(rows))
     for box in range(len(first)):
         total = squares = strongest = 0.0
         for row in range(offsets[box], offsets[box + 1]):
@@ -137,6 +140,7 @@ def _describe(
                 level, spectra[box, k] = level + excess, spectra[box, k] + excess
                 if excess - 3 * noise > most:
                     most, ridge = excess - 3 * noise, _ONE << np.uint64(k)
+            levels[row] = level / BINS
             total, squares = total + max(level, 0), squares + max(level, 0) ** 2
             if most > 30 * strongest:  # what came before was the leading edge's splatter
                 ridges[box] = _NONE
@@ -144,7 +148,16 @@ def _describe(
             ridges[box] |= ridge if 30 * most > strongest else _NONE
         tops[box] = squares / total / BINS if total > 0 else 0.0
         spectra[box] /= offsets[box + 1] - offsets[box]
-    return ridges, tops, spectra
+        low, high = offsets[box], offsets[box + 1] - 1
+        while low < high and levels[low] < tops[box] / 4:
+            low += 1
+        while low < high and levels[high] < tops[box] / 4:
+            high -= 1
+        ends[box, 0], ends[box, 1] = (
+            first[box] + low - offsets[box],
+            first[box] + high - offsets[box],
+        )
+    return ridges, tops, spectra, ends
 
 
 @njit(cache=True)

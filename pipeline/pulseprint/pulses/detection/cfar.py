@@ -31,10 +31,10 @@ SIDE_LOBE, IMAGE, HARMONIC = 0.3, 0.1, 0.45  # the most that each has of a peak 
 STEADY = 0.08  # the share of its edges' splatter that is allowed about a steady signal
 
 _APART = np.abs(np.sin(np.pi * (FREQUENCIES[:, None] - FREQUENCIES)))
-_APART[_APART < 1.5 * np.pi / BINS] = np.inf  # a peak's main lobe is no skirt
+_APART[1.5 * np.pi / BINS > _APART] = np.inf  # a peak's main lobe is no skirt
 # A gated tone stays under A / sin(πΔf), where A is its peak times its width in bins, over 77.
 _SPLATTER = (1.4 / 77 / _APART).astype(np.float32)
-_LEAKAGE = (2 / (BINS / np.pi * _APART) ** 3).astype(np.float32)
+_LEAKAGE = (2 / (BINS / np.pi * _APART - 0.5) ** 3).astype(np.float32)
 _ONE = np.uint64(1)
 
 

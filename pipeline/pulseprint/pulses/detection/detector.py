@@ -10,7 +10,7 @@ from pulseprint.pulses.detection.floor import TILE
 from pulseprint.pulses.detection.search import CONTEXT, Found, Spans, search
 from pulseprint.pulses.detection.spectrogram import HOP
 
-FEWEST, MOST = 1 << 17, 1 << 20  # samples in a block: about half a second's, within these
+FEWEST, MOST = 1 << 17, 1 << 21  # samples in a block: about half a second's, within these
 LONGEST = 1 << 22  # a signal that stays on for longer is continuous
 
 

@@ -10,7 +10,7 @@ from pulseprint.pulses.detection.spectrogram import BINS, HOP
 
 SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
 AROUND = 16  # the most frames that a test looks at, on a side
-HARMONIC, CLICK, SPUR = 6.3, 100, 1e4  # how much weaker than its source each is, at least
+HARMONIC, CLICK, SPUR = 6.3, 50, 1e4  # how much weaker than its source each is, at least
 NEAR = 12  # bins
 VALLEY = 16  # how far the power falls between two signals, at least
 _ONE = np.uint64(1)
@@ -96,6 +96,7 @@ def products(
     rows: Array,
     tops: Array,
     spectra: Array,
+    ends: Array,
     power: Array,
     floor: Array,
     gain: Array,
@@ -104,7 +105,7 @@ def products(
     and within it faint spurs and the chance peaks of its own spectrum."""
     made, last = np.zeros(len(first), np.bool_), first + offsets[1:] - offsets[:-1]
     for weak, strong in pairs:
-        lead, lag = first[weak] - first[strong], last[strong] - last[weak]
+        lead, lag = ends[weak, 0] - ends[strong, 0], ends[strong, 1] - ends[weak, 1]
         length, ratio = last[weak] - first[weak], tops[strong] / max(tops[weak], 1e-300)
         k, scale = spectra[weak].argmax(), gain[first[weak] // TILE]
         if ratio > CLICK and min(lead, lag) < 0:  # long windows spread a faint box past its ends
@@ -121,7 +122,8 @@ def products(
         if length > 2 * SLACK and ratio > HARMONIC:
             made[weak] = _is_harmonic(power, first, offsets, rows, weak, strong, together, ratio)
         level, count, raised = max(spectra[weak, k] / 30, 2 * floor[k] * scale), 0, 0
-        for frame in range(first[weak] - min(lead, AROUND), last[weak] + min(lag, AROUND)):
+        around = max(first[weak] - AROUND, first[strong]), min(last[weak] + AROUND, last[strong])
+        for frame in range(around[0], around[1]):
             if not first[weak] <= frame < last[weak]:
                 near = max(power[frame, k - 1], power[frame, k], power[frame, k + 1 - BINS])
                 count, raised = count + 1, raised + (near > level)
@@ -182,7 +184,9 @@ def _joined(power: Array, peak: int, theirs: Array, floor: Array, gain: float) -
         target, height = target | bits, height + power[frame, peak]
     for way in (-1, 1):
         k, low = peak, 0
-        while target and low < 2:
+        while target and low < (
+            2 if len(theirs) > 2 * SLACK else 4
+        ):  # few frames have chance nulls
             k, total = (k + way) % BINS, 0.0
             if target >> np.uint64(k) & _ONE:
                 return True
