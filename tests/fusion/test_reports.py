@@ -180,9 +180,9 @@ def nmea_log(path, line):
     lines = [
         line(sentence, 1_709_294_400 + int(time))
         for time, message in messages
-        for sentence in pyais.encode_dict(message, sentence_type="VDM")
+        for sentence in pyais.encode_dict(message)
     ]
-    lines[10] = lines[10].replace("VDM,1,1,,A,1", "VDM,1,1,,A,2")  # its checksum no longer fits
+    lines[10] = lines[10].replace(",1,1,,A,1", ",1,1,,A,2")  # its checksum no longer fits
     path.write_text("$GPGGA,no fix\n" + "\r\n".join(lines))
     classes = {"cargo": {"length": {"normal": [170, 30]}, "type": "cargo"}}
     classes["yacht"] = {"length": {"normal": [12, 3]}, "type": "sailing"}
