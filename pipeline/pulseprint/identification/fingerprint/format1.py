@@ -36,7 +36,7 @@ def profiles_from(features: FloatArray, rate_hz: float) -> Array:
     _, _, _, ripple_seen, _, *seen = np.hsplit(variances < UNSEEN, np.cumsum(SIZES)[:-1])
     log_width, sweep, carrier, law, log_snr, _ = conditions.T
     width, product = np.exp(log_width.clip(0, 15)), 4 * np.sinh(sweep.clip(-15, 15)) * (law == 0)
-    swept = np.abs(product) >= LEAST_SWEEP, RIPPLE
+    swept = np.abs(product) >= LEAST_SWEEP
 
     profiles = np.zeros(len(features), PROFILE)
     profiles["pulses"], profiles["rate_hz"], profiles["levelled"] = 1, rate_hz, 1
