@@ -7,7 +7,7 @@ the state by V (Friedland, "Treatment of bias in recursive filtering", IEEE Tran
 
 import numpy as np
 
-from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.tracking.imm import POSITION, VELOCITY
 from pulseprint.tracking.measurements import Scan, outer
 from pulseprint.tracking.tracks import Tracks
@@ -16,6 +16,7 @@ FLYING_M_S = 50.0  # hardly any ship is as fast
 USUAL_HEIGHT_M = 8000.0  # the prior of u is 0 ± the square of this
 CLIMB_M2_S = 200.0  # the random walk of a height
 ALTITUDE_NOISE_M = 100.0
+ALONE_S = 20.0
 STEEPEST = 0.1  # the least ground range over slant range
 
 
@@ -89,7 +90,7 @@ def estimate(
     sensitivity = tracks.sensitivity
     lever = slope - sensitivity[:, POSITION] - sensitivity[:, VELOCITY] * steps_s[:, None]
     # What one sensor's plots say of a height cannot be told from a manoeuvre.
-    lever *= np.delete(tracks.hits, scan.sensor, axis=1).any(axis=1, keepdims=True)
+    lever *= (tracks.last_hit.argmax(axis=1) != scan.sensor)[:, None]
     weighted = np.linalg.solve(spreads + noises, lever[..., None])[..., 0]
     shrink = 1 / (1 + variance * (weighted * lever).sum(axis=1))
     change = variance * shrink * (weighted * (mean[:, POSITION] - plots)).sum(axis=1)
@@ -100,7 +101,9 @@ def estimate(
     state, covariance = tracks.bank.estimate(tracks.motion_weights())
     fastest = np.hypot(*state[:, VELOCITY].T) + 2 * np.sqrt(covariance[:, 1, 1])
     flying = fastest > FLYING_M_S
-    variance = np.where(flying, np.where(variance > 0, variance, USUAL_HEIGHT_M**4), 0)
+    # A height that no second sensor goes on to bear out may have come from another's plot.
+    doubted = (variance == 0) | (_alone(tracks) & ~lever.any(axis=1))
+    variance = np.where(flying, np.where(doubted, USUAL_HEIGHT_M**4, variance), 0)
     target = np.where(flying, square + change, 0)
     altitude = np.abs(scan.reports.altitude[columns])
     told = ~np.isnan(altitude)
@@ -119,5 +122,10 @@ def follow(tracks: Tracks, noises: FloatArray, slope: FloatArray) -> None:
     lever = np.linalg.solve(noises, (slope - tracks.sensitivity[:, POSITION])[..., None])
     step = (covariance[:, :, POSITION] @ lever)[..., 0]
     tracks.sensitivity += step / np.maximum(share / 2, 1)[:, None]
-    alone = np.count_nonzero(tracks.hits, axis=1) == 1
+    alone = _alone(tracks)
     tracks.sensitivity[alone, POSITION] = slope[alone]
+
+
+def _alone(tracks: Tracks) -> BoolArray:
+    """Whether just one sensor has seen each track of late."""
+    return (tracks.last_hit > tracks.time[:, None] - ALONE_S).sum(axis=1) < 2

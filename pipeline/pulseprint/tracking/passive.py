@@ -129,7 +129,8 @@ def note_hits(
 ) -> None:
     """Update existences, in place, by each target's Poisson process over the last `step_s`."""
     rows, now, hz, expected = pairs.rows, rates.time, rates.target_hz, rates.target_hz * step_s
-    covered, existence = now - tracks.last_hit[:, sensor] < PATIENCE / hz, tracks.existence
+    # A ghost shows itself by the sensor that heard it once, and hears it no more.
+    covered, existence = np.isfinite(tracks.last_hit[:, sensor]), tracks.existence
     clear = (chance > CLEARLY_OWN) & (pairs.emitter >= 0)
     tracks.emitter[rows[clear]] = pairs.emitter[clear]
     heard, chance = np.bincount(rows, chance, len(tracks)), np.minimum(chance, 0.999)
@@ -139,6 +140,6 @@ def note_hits(
     # An emitter may be switched off, so its silence does not count against plots.
     gain = (gain - covered * expected).clip(np.where(tracks.located_until > now, 0, -2), 30)
     tracks.existence = existence / (existence + (1 - existence) * np.exp(-gain))
-    hit = heard > 0.5
+    hit = heard > 2 * LEAST_CHANCE
     tracks.last_hit[hit, sensor] = now
     tracks.heard_until[hit] = np.maximum(tracks.heard_until[hit], now + PATIENCE / hz)
