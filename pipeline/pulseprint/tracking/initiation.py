@@ -7,6 +7,7 @@ from pulseprint.tracking import extent
 from pulseprint.tracking.imm import KINEMATIC, POSITION, ImmBank, ModeTable
 from pulseprint.tracking.measurements import Scan, motion_scalars
 from pulseprint.tracking.tracks import GRACE_S, Tracks
+from pulseprint.tracking.triangulation import Verdict
 
 LEAST_HITS = 3
 PRUNING = 0.04  # a tentative track ends below this share of a new one's existence
@@ -41,17 +42,15 @@ def at_plots(
     return Tracks.started(bank, reports.time[at], existence, others.hits.shape[1]), at
 
 
-def at_crossings(
-    table: ModeTable, mean: FloatArray, covariance: FloatArray, now: float, sensors: int
-) -> Tracks:
+def at_crossings(table: ModeTable, found: Verdict, now: float, sensors: int) -> Tracks:
     """New tracks from fitted paths. The covariance is doubled, since no path is quite straight."""
-    bank = ImmBank.start(table, mean[:, POSITION], covariance[:, ::2, ::2], 0.0)
-    bank.means[:] = mean[:, None]
+    count, covariance = len(found.mean), 2 * found.covariance
+    bank = ImmBank.start(table, found.mean[:, POSITION], covariance[:, ::2, ::2], 0.0)
+    bank.means[:] = found.mean[:, None]
     spreads = bank.covariances.reshape(*bank.means.shape, 6)
-    spreads[:, :, np.c_[KINEMATIC], KINEMATIC] = 2 * covariance[:, None]
-    count = len(mean)
+    spreads[:, :, np.c_[KINEMATIC], KINEMATIC] = covariance[:, None]
     tracks = Tracks.started(bank, np.full(count, now), np.full(count, TRIANGULATED), sensors)
-    tracks.heard_until[:] = now + GRACE_S
+    tracks.heard_until[:], tracks.emitter = now + GRACE_S, found.emitter
     return tracks
 
 

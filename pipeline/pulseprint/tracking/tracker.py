@@ -186,9 +186,8 @@ class Tracker:
         weights = pairs.density * (tracks.existence * (tracks.until + GRACE_S > now))[rows]
         explained, hopeful = np.bincount(columns, weights, count), self._hopeful(reports, model)
         new, step_s = fresh & ~np.isnan(raw.bearing), 0.0
-        tracked = (explained + hopeful)[new]
         if new.any() and len(tracks):
-            step_s = rates.learn(now, tracked, len(tracks))
+            step_s = rates.learn(now, (explained + hopeful)[new], len(tracks))
         stray = rates.untracked / (2 * np.pi)
         # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
         taken = explained > stray + (1 + CAUTION) * hopeful
@@ -198,13 +197,17 @@ class Tracker:
         if step_s:
             passive.note_hits(tracks, sensor, pairs, chance * new[columns], rates, step_s)
 
+        # What no plot has ever shown is judged afresh by the triangulator, as the bearings gather.
+        unplotted = ~tracks.hits.any(axis=1)
+        known = (np.bincount(columns, pairs.density * ~unplotted[rows], count) + hopeful)[new]
+        usual, strays = known / max((~unplotted).sum(), 1), known < 1 / (2 * np.pi)
+        heard = Bearings(reports.take(new), np.full(len(known), sensor), usual, strays)
+        born = []
+        if found := self._triangulator.take(now, heard, mean[unplotted], tracks.emitter[unplotted]):
+            tracks.existence[np.flatnonzero(unplotted)[found.ghosts]] = 0
+            born.append(initiation.at_crossings(self._table, found, now, len(self.sensors)))
         kept = np.flatnonzero(self._alive(tracks))
-        parts = [tracks.take(kept)]
-        sensors, strays = np.full(len(tracked), sensor), tracked < 1 / (2 * np.pi)
-        heard = Bearings(reports.take(new), sensors, tracked / max(len(tracks), 1), strays)
-        if found := self._triangulator.take(now, heard):
-            parts.append(initiation.at_crossings(self._table, *found, now, len(self.sensors)))
-        self._confirm(Tracks.joined(parts))
+        self._confirm(Tracks.joined([tracks.take(kept), *born]))
         row_of = np.full(len(tracks), -1)
         row_of[kept] = np.arange(len(kept))
         best = best_for_each(columns, chance, taken[columns])

@@ -2,7 +2,8 @@
 
 Straight paths are fitted to the recent bearings, as in ML-PDA (Kirubarajan and Bar-Shalom, IEEE
 Trans. AES 32(4), 1996). Most crossings are ghosts, so the bearings are then explained as a mixture
-of all the paths. A path becomes a track only if no mixture without it explains them nearly as well.
+of all the paths. A path becomes a track, and stays one, only while no mixture without it explains
+them nearly as well.
 """
 
 from dataclasses import dataclass
@@ -11,24 +12,24 @@ import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.tracking.imm import KINEMATIC, POSITION
-from pulseprint.tracking.measurements import Measurements, bearing_model
+from pulseprint.tracking.measurements import Measurements, bearing_model, normal
 
 CROSSING_S, MOVING_S = 120.0, 1200.0  # the bearings used, of several sensors and of one
-TRIES = 12  # in each such span
-MOST_BEARINGS, MOST_SEEDS, MOST_PATHS = 600, 240, 48
+TRIES = 8  # in each such span
+MOST_BEARINGS, MOST_SEEDS, MOST_PATHS = 600, 240, 80
 FEW_BEARINGS = 8
 RANGES_M = np.geomspace(1e3, 2.5e5, 9)  # tried along the bearing of a moving sensor
 FARTHEST_M = 5e5  # the radio horizon of a high aircraft
 RANGE_KNOWN = 0.15  # the largest spread of a new track's position, over its range
-MARGIN = 12.0  # nats
+MARGIN, LEAST_MARGIN = 12.0, 2.0  # nats, for a path to become a track and to stay one
 OTHER_EMITTER = 0.02  # the likelihood of a bearing that names another emitter than the path's
-SAME_PATH = 9.0  # χ² of position
+SAME_PATH = 18.0  # χ² of position
 DOUBT_RAD = np.radians(0.25)  # for a sensor's bias and a target's weaving
 
 
 @dataclass(frozen=True)
 class Bearings:
-    """Reports, their sensors, and each one's mean density from the tracks that there were."""
+    """Reports, their sensors, and each one's mean density from the tracks that plots began."""
 
     reports: Measurements
     sensor: IntArray
@@ -42,6 +43,16 @@ class Bearings:
         )
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """What the recent bearings say."""
+
+    ghosts: BoolArray  # which of the tracks that were offered they can do without
+    mean: FloatArray  # (n, 6), of new tracks
+    covariance: FloatArray  # (n, 4, 4), of their x, vx, y and vy
+    emitter: IntArray
+
+
 class Triangulator:
     """Holds recent bearings of all sensors."""
 
@@ -50,13 +61,23 @@ class Triangulator:
         self._parts: list[Bearings] = []
         self._next_try = -np.inf
 
-    def take(self, now: float, bearings: Bearings) -> tuple[FloatArray, FloatArray] | None:
-        """Keep some bearings, and now and then look for new tracks.
+    def take(
+        self, now: float, bearings: Bearings, mean: FloatArray, emitters: IntArray
+    ) -> Verdict | None:
+        """Keep some bearings, and now and then judge them.
 
-        Returns their means (n, 6), and the covariances (n, 4, 4) of x, vx, y and vy.
+        The tracks that came from earlier verdicts are at `mean`, and are judged again.
         """
         self._parts.append(bearings)
-        return self._found(now, self._recent(now)) if now >= self._next_try else None
+        if now < self._next_try:
+            return None
+        heard = self._recent(now)
+        if heard.stray.sum() < FEW_BEARINGS or not np.ptp(heard.reports.sensor_position, 0).any():
+            return None
+        places, named = _seeds(heard)
+        states = np.vstack([mean, np.insert(places, [1, 1, 2, 2], 0, axis=1)])
+        paths = _Paths(now, heard.reports, states, np.append(emitters, named), self._prior)
+        return _judged(paths, heard, len(mean)) if len(states) else None
 
     def _recent(self, now: float) -> Bearings:
         """The bearings that are still of use, thinned to `MOST_BEARINGS`. The rest are dropped."""
@@ -76,69 +97,23 @@ class Triangulator:
         )
         return self._parts[0]
 
-    def _found(self, now: float, heard: Bearings) -> tuple[FloatArray, FloatArray] | None:
-        reports = heard.reports
-        if heard.stray.sum() < FEW_BEARINGS or not np.ptp(reports.sensor_position, axis=0).any():
-            return None
-        places, emitters = _seeds(heard)
-        if not len(places):
-            return None
-        mean = np.zeros((len(places), 6))
-        mean[:, POSITION] = places
-        named = (emitters[:, None] >= 0) & (reports.emitter >= 0)
-        fit = np.where(named & (emitters[:, None] != reports.emitter), OTHER_EMITTER, 1)
-        paths = _Paths(now, reports, mean, fit, self._prior)
-        age = now - reports.time
-        for share in (0.12, 0.25, 0.5, 1, 1):  # further back, as the velocity becomes known
-            density = paths.density()
-            paths.refit(density / (density + 1) * (age <= np.quantile(age, share)))
-        gain = np.log1p(paths.density()) @ heard.stray
-        paths.keep(paths.unlike(np.argsort(-gain)))
-        if not len(paths.mean):
-            return None
-
-        def components() -> FloatArray:
-            return np.vstack([paths.density(), heard.tracked, np.full(len(age), 1 / (2 * np.pi))])
-
-        shares = np.ones((1, len(paths.mean) + 2))
-        for _ in range(4):
-            densities = components()
-            shares = _mixture(shares + 1e-3 * shares.sum(), densities, 15)[0]
-            paths.refit((shares.T * densities / (shares @ densities))[:-2])
-        densities, alike = components(), paths.alike()
-        allowed = np.pad(~alike, ((1, 0), (0, 2)), constant_values=True)
-        shares, scores = _mixture(allowed * (shares + 0.01), densities, 80)
-        own = alike @ (shares[:1].T * densities / (shares[0] @ densities))[:-2]
-        sure = (scores[0] - scores[1:] > MARGIN) & (own @ heard.stray > FEW_BEARINGS)
-        sure &= paths.spread_over_range() < RANGE_KNOWN
-        sure &= shares[0, :-2] >= (alike * shares[0, :-2]).max(axis=1)
-        heard.stray[own[sure].sum(axis=0) > 0.5] = False
-        if sure.any():
-            heard.tracked[:] = (heard.tracked + densities[:-2][sure].mean(axis=0)) / 2
-        return paths.mean[sure], paths.covariance[sure]
-
 
 class _Paths:
-    """Straight paths, fitted to `reports` by Gauss-Newton. `fit` is how their emitters agree."""
+    """Straight paths, each of one emitter or -1, that are fitted to `reports` by Gauss-Newton."""
 
     def __init__(
         self,
         now: float,
         reports: Measurements,
         mean: FloatArray,
-        fit: FloatArray,
+        emitter: IntArray,
         prior: FloatArray,
     ) -> None:
-        self.mean, self._fit, self._reports = mean, fit, reports
-        self._ahead, self._precision = reports.time - now, np.linalg.inv(prior)
+        self.mean, self.emitter, self.age = mean, emitter, now - reports.time
+        self._reports, self._precision = reports, np.linalg.inv(prior)
         self._variance = reports.bearing_noise**2 + DOUBT_RAD**2
         self.covariance = np.tile(prior, (len(mean), 1, 1))
-        self._look()
-
-    def density(self) -> FloatArray:
-        """Of each bearing, (paths, reports)."""
-        square = np.minimum(self._miss**2 / self._variance, 100)
-        return self._fit * np.exp(-square / 2) / np.sqrt(2 * np.pi * self._variance)
+        self.keep(np.arange(len(mean)))
 
     def refit(self, weights: FloatArray) -> None:
         """One step, with each bearing counted by its weight (paths, reports)."""
@@ -149,52 +124,70 @@ class _Paths:
         step = (self.covariance @ (weighted @ self._miss[..., None] - pull[..., None]))[..., 0]
         stride = np.hypot(step[:, 0], step[:, 2]) / (self._range() / 2)
         self.mean[:, KINEMATIC] += step / np.maximum(stride, 1)[:, None]
-        self._look()
+        self.keep(np.arange(len(self.mean)))
 
     def keep(self, rows: IntArray) -> None:
-        """Drop the other paths."""
+        """Drop the other paths, and find the `density` of each bearing, (paths, reports)."""
         self.mean, self.covariance = self.mean[rows], self.covariance[rows]
-        self._fit, self._miss, self._jacobian = (
-            self._fit[rows],
-            self._miss[rows],
-            self._jacobian[rows],
+        self.emitter, reports = self.emitter[rows], self._reports
+        self._miss, self._jacobian = bearing_model(
+            self.mean[:, None], -self.age, reports.sensor_position, reports.bearing
         )
+        agree = _may_be_one(self.emitter[:, None], reports.emitter)
+        self.density = np.where(agree, 1, OTHER_EMITTER) * normal(self._miss, self._variance)
 
-    def alike(self) -> BoolArray:
-        """Which paths (paths, paths) are the same but for noise."""
-        miss = (self.mean[:, None, POSITION] - self.mean[:, POSITION])[..., None]
-        spread = self.covariance[:, ::2, ::2]
-        known = self.spread_over_range() < RANGE_KNOWN
-        square = (np.linalg.solve(spread[:, None] + spread, miss) * miss).sum(axis=(2, 3))
-        same_emitter = (self._fit[:, None] == self._fit).all(axis=2)
-        return (square < SAME_PATH) & (known[:, None] == known) & same_emitter
-
-    def unlike(self, order: IntArray) -> IntArray:
-        """The first `MOST_PATHS` in `order` that are not much like an earlier one."""
+    def alike(self, limit: float) -> BoolArray:
+        """Which paths (paths, paths) lie within a χ² of `limit` by the covariances of both."""
         miss = self.mean[:, None, POSITION] - self.mean[:, POSITION]
-        precision = np.linalg.inv(self.covariance[:, ::2, ::2])
-        alike = ((miss @ precision) * miss).sum(axis=2) < SAME_PATH / 2
-        kept: list[int] = []
-        for path in order[self._range()[order] < FARTHEST_M]:
-            twins = np.array(kept, dtype=int)[alike[kept, path] & alike[path, kept]]
-            if (
-                len(kept) < MOST_PATHS
-                and not (self._fit[twins] == self._fit[path]).all(axis=1).any()
-            ):
-                kept.append(path)
-        return np.array(kept, dtype=int)
+        near = ((miss @ np.linalg.inv(self.covariance[:, ::2, ::2])) * miss).sum(axis=2) < limit
+        return near & near.T & _may_be_one(self.emitter[:, None], self.emitter)
 
-    def spread_over_range(self) -> FloatArray:
-        """How poorly each position is known."""
-        return np.sqrt(self.covariance[:, 0, 0] + self.covariance[:, 2, 2]) / self._range()
+    def placed(self) -> BoolArray:
+        """Which paths have a range that the bearings show."""
+        spread = np.sqrt(self.covariance[:, 0, 0] + self.covariance[:, 2, 2])
+        return (spread < RANGE_KNOWN * self._range()) & (self._range() < FARTHEST_M)
 
     def _range(self) -> FloatArray:
         return np.hypot(*(self.mean[:, POSITION] - self._reports.sensor_position[-1]).T) + 1
 
-    def _look(self) -> None:
-        self._miss, self._jacobian = bearing_model(
-            self.mean[:, None], self._ahead, self._reports.sensor_position, self._reports.bearing
-        )
+
+def _judged(paths: _Paths, heard: Bearings, old: int) -> Verdict:
+    """Explain the bearings by `paths`, of which the first `old` are tracks already."""
+    tracks = paths.mean[:old].copy()
+    for share in (0.12, 0.3, 0.6, 1):  # further back, as the velocity becomes known
+        recent = paths.age <= np.quantile(paths.age, share)
+        paths.refit(paths.density / (paths.density + 1) * recent)
+        paths.mean[:old] = tracks
+    twins, kept = paths.alike(SAME_PATH / 4), list(range(old))
+    for path in old + np.argsort(-np.log1p(paths.density[old:]) @ heard.stray):
+        kept += [path] * (len(kept) < MOST_PATHS and not twins[path, kept].any())
+    paths.keep(np.array(kept))
+
+    def explained(shares: FloatArray, rounds: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """EM from each row of `shares`: the shares, the log-likelihoods, and the first row's β."""
+        densities = np.vstack([paths.density, heard.tracked, np.full(len(heard.tracked), 1 / (2 * np.pi))])
+        for _ in range(rounds):
+            shares = shares * ((1 / (shares @ densities)) @ densities.T) / densities.shape[1]
+            shares[:, -1] += 1e-9
+        total = shares @ densities
+        return shares, np.log(total).sum(axis=1), shares[0, :-2, None] * paths.density / total[0]
+
+    shares = np.ones((1, len(kept) + 2))
+    for _ in range(3):
+        shares, _, chance = explained(shares + 1e-3 * shares.sum(), 20)
+        paths.refit(chance + 0.02 * paths.density / (paths.density + 1))
+    alike, own = paths.alike(SAME_PATH), chance @ heard.stray
+    new = (own >= (alike * own).max(axis=1)) & (alike @ own > FEW_BEARINGS) & paths.placed()
+    tried = np.append(np.arange(old), np.flatnonzero(new & ~alike[:old].any(axis=0)))
+    allowed = np.pad(~alike[tried], ((1, 0), (0, 2)), constant_values=True)
+    scores = explained(allowed * (shares + 0.01), 100)[1]
+    margins = scores[0] - scores[1:]
+    born = tried[old:][margins[old:] > MARGIN]
+    return Verdict(margins[:old] < LEAST_MARGIN, paths.mean[born], paths.covariance[born], paths.emitter[born])
+
+
+def _may_be_one(emitters: IntArray, others: IntArray) -> BoolArray:
+    return (emitters == others) | (np.minimum(emitters, others) < 0)
 
 
 def _seeds(heard: Bearings) -> tuple[FloatArray, IntArray]:
@@ -210,8 +203,7 @@ def _seeds(heard: Bearings) -> tuple[FloatArray, IntArray]:
         baseline = reports.sensor_position[other] - reports.sensor_position[one]
         sine = _cross(sight[one], sight[other]) + 1e-12
         ranges, beyond = _cross(baseline, sight[other]) / sine, _cross(baseline, sight[one]) / sine
-        emitters = reports.emitter[one], reports.emitter[other]
-        agree = (emitters[0] == emitters[1]) | (np.minimum(*emitters) < 0)
+        agree = _may_be_one(reports.emitter[one], reports.emitter[other])
         good = agree & (heard.sensor[one] != heard.sensor[other]) & (np.minimum(ranges, beyond) > 1)
         good = np.flatnonzero(good & (ranges < FARTHEST_M))
         good = good[
@@ -223,12 +215,3 @@ def _seeds(heard: Bearings) -> tuple[FloatArray, IntArray]:
 
 def _cross(one: FloatArray, other: FloatArray) -> FloatArray:
     return one[:, 0] * other[:, 1] - one[:, 1] * other[:, 0]
-
-
-def _mixture(
-    shares: FloatArray, densities: FloatArray, rounds: int
-) -> tuple[FloatArray, FloatArray]:
-    """EM from each row of `shares`: the shares of the components, and the log-likelihoods."""
-    for _ in range(rounds):
-        shares = shares * ((1 / (shares @ densities + 1e-300)) @ densities.T) / densities.shape[1]
-    return shares, np.log(shares @ densities + 1e-300).sum(axis=1)
