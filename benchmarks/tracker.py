@@ -36,7 +36,13 @@ from stonesoup.updater.kalman import KalmanUpdater
 
 from benchmarks.harness import Case
 from pulseprint.experiments.fusion_studies.scoring import gospa
-from pulseprint.experiments.fusion_studies.waters import CUTOFF_M, RADAR, RADIUS_M, SHIPS, library
+from pulseprint.experiments.fusion_studies.ship_scene import (
+    CUTOFF_M,
+    RADAR,
+    RADIUS_M,
+    SHIPS,
+    library,
+)
 from pulseprint.fusion.batch import fuse
 from pulseprint.simulation.randomness import generator
 from pulseprint.simulation.scenes.fleet import draw_fleet

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from pulseprint.experiments.fusion_studies.scoring import match
-from pulseprint.experiments.fusion_studies.waters import SHIPS, library
+from pulseprint.experiments.fusion_studies.ship_scene import SHIPS, library
 from pulseprint.fusion.batch import fuse
 from pulseprint.simulation.scenes.paths import Paths
 from pulseprint.simulation.scenes.sensors import Esm, Radar, intercepts, radar_plots

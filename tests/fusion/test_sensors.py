@@ -34,7 +34,10 @@ def observed(paths, *sensors, **more):
     """The entry and the table of each simulated sensor, by its number."""
     rng = np.random.default_rng(1)
     return {
-        str(at): (each.entry(), (radar_plots if isinstance(each, Radar) else intercepts)(rng, paths, each, **more))
+        str(at): (
+            each.entry(),
+            (radar_plots if isinstance(each, Radar) else intercepts)(rng, paths, each, **more),
+        )
         for at, each in enumerate(sensors)
     }
 
@@ -107,7 +110,9 @@ def test_stated_noise_is_only_a_prior(factor):
 def test_the_covariance_covers_the_error():
     paths = traffic(10)
     tracks = run(observed(paths, RADAR)).tracks
-    miss = tracks[["x", "y"]].to_numpy() - paths.at(tracks["time"].to_numpy(), match(tracks, paths, 300))
+    miss = tracks[["x", "y"]].to_numpy() - paths.at(
+        tracks["time"].to_numpy(), match(tracks, paths, 300)
+    )
     covariance = tracks[["var_x", "cov_xy", "cov_xy", "var_y"]].to_numpy().reshape(-1, 2, 2)
     assert 0.7 < np.einsum("ni,nij,nj", miss, np.linalg.inv(covariance), miss) / len(miss) < 2.5
     assert np.diff(tracks["time"].unique()).max() <= 5

@@ -6,7 +6,7 @@ import pymap3d
 import pytest
 
 from pulseprint.experiments.fusion_studies.scoring import match
-from pulseprint.experiments.fusion_studies.waters import SHIPS, library
+from pulseprint.experiments.fusion_studies.ship_scene import SHIPS, library
 from pulseprint.fusion.batch import fuse
 from pulseprint.simulation.scenes.fleet import Kind, draw_fleet
 from pulseprint.simulation.scenes.paths import Paths

@@ -165,7 +165,9 @@ def _judged(paths: _Paths, heard: Bearings, old: int) -> Verdict:
 
     def explained(shares: FloatArray, rounds: int) -> tuple[FloatArray, FloatArray, FloatArray]:
         """EM from each row of `shares`: the shares, the log-likelihoods, and the first row's β."""
-        densities = np.vstack([paths.density, heard.tracked, np.full(len(heard.tracked), 1 / (2 * np.pi))])
+        densities = np.vstack(
+            [paths.density, heard.tracked, np.full(len(heard.tracked), 1 / (2 * np.pi))]
+        )
         for _ in range(rounds):
             shares = shares * ((1 / (shares @ densities)) @ densities.T) / densities.shape[1]
             shares[:, -1] += 1e-9
@@ -183,7 +185,9 @@ def _judged(paths: _Paths, heard: Bearings, old: int) -> Verdict:
     scores = explained(allowed * (shares + 0.01), 100)[1]
     margins = scores[0] - scores[1:]
     born = tried[old:][margins[old:] > MARGIN]
-    return Verdict(margins[:old] < LEAST_MARGIN, paths.mean[born], paths.covariance[born], paths.emitter[born])
+    return Verdict(
+        margins[:old] < LEAST_MARGIN, paths.mean[born], paths.covariance[born], paths.emitter[born]
+    )
 
 
 def _may_be_one(emitters: IntArray, others: IntArray) -> BoolArray:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.fusion_studies.waters import (
+from pulseprint.experiments.fusion_studies.ship_scene import (
     LOOKALIKES,
     SHIPS,
     answers,

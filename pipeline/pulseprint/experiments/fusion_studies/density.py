@@ -7,7 +7,7 @@ import pandas as pd
 
 from pulseprint.experiments.fusion_studies.scoring import gospa, match
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.fusion_studies.waters import CUTOFF_M, Scene, class_scores, scenes
+from pulseprint.experiments.fusion_studies.ship_scene import CUTOFF_M, Scene, class_scores, scenes
 from pulseprint.experiments.study_rows import bootstrap, table
 from pulseprint.fusion.results import Results
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pulseprint.experiments.fusion_studies.scoring import match
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.fusion_studies.waters import CUTOFF_M, class_scores, library, scenes
+from pulseprint.experiments.fusion_studies.ship_scene import CUTOFF_M, class_scores, library, scenes
 from pulseprint.experiments.study_rows import table
 from pulseprint.simulation.scenes.fleet import Kind
 from pulseprint.simulation.scenes.paths import STRAIGHT_S, TURN_S

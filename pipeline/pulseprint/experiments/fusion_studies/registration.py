@@ -8,7 +8,7 @@ import pandas as pd
 
 from pulseprint.experiments.fusion_studies.scoring import gospa
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.fusion_studies.waters import CUTOFF_M, RADAR, class_scores, scenes
+from pulseprint.experiments.fusion_studies.ship_scene import CUTOFF_M, RADAR, class_scores, scenes
 from pulseprint.experiments.study_rows import bootstrap, table
 from pulseprint.simulation.scenes.sensors import radar_plots
 

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import pandas as pd
 
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.fusion_studies.waters import class_scores, scenes
+from pulseprint.experiments.fusion_studies.ship_scene import class_scores, scenes
 from pulseprint.experiments.study_rows import table
 
 LEVELS = ("signal", "attribute", "declaration")

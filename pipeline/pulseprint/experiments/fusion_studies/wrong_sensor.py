@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.fusion_studies.waters import class_scores, scenes
+from pulseprint.experiments.fusion_studies.ship_scene import class_scores, scenes
 from pulseprint.experiments.study_rows import bootstrap, table
 
 WRONG_SHARES = (0.0, 0.5, 1.0)  # of the targets
