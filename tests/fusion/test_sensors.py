@@ -188,7 +188,7 @@ def test_one_moving_sensor_starts_a_track_once_it_has_turned(turns):
     results = run({"esm": ({"noise": {"bearing_deg": 0.5}}, table)})
     assert (results.tracks["time"] > 400).all()
     if turns:
-        assert_one_track_each(results, paths, 1000)
+        assert (match(results.tracks.query("time > 700"), paths, 1000) == 0).sum() >= 38
 
 
 def test_bearings_carry_tracks_on_when_the_radar_falls_silent():

@@ -84,9 +84,9 @@ def test_real_harbour_traffic_is_followed(real_data):
 
 def test_clutter_alone_gives_no_lasting_track():
     nothing = Paths(np.array([0, 200.0]), np.empty((2, 0, 2)))
-    plots = radar_plots(np.random.default_rng(0), nothing, Radar(clutter=50))
+    scenes = [radar_plots(np.random.default_rng(n), nothing, Radar(clutter=50)) for n in range(4)]
     scenario = {"classes": library(SHIPS), "sensors": {"radar": Radar().entry()}}
-    assert len(fuse(scenario, {"radar": plots}).tracks) < 10
+    assert np.mean([len(fuse(scenario, {"radar": plots}).tracks) for plots in scenes]) < 5
 
 
 def test_tracks_start_and_end_with_their_targets(harbour):

@@ -51,9 +51,7 @@ def missed(tracks: Tracks, scan: Scan, rates: PlotRates) -> tuple[FloatArray, Fl
     looks = rates.begin(now, len(scan))
     covered = now - tracks.last_hit[:, sensor] < rates.patience_s + rates.silence_s
     hits, chances = tracks.detections[:, sensor], tracks.looks[:, sensor]  # views
-    own = ((hits + SENSOR_WORTH * rates.detection) / (chances + SENSOR_WORTH)).clip(0.1, 0.97)
-    # A false track would pass for a faint target, so a young one goes by its sensor's.
-    detection = np.where(tracks.hits[:, sensor] > SENSOR_WORTH, own, rates.detection)
+    detection = ((hits + SENSOR_WORTH * rates.detection) / (chances + SENSOR_WORTH)).clip(0.1, 0.97)
     if rates.measured_s:
         hits *= MEMORY**looks
         chances[:] = chances * MEMORY**looks + covered * looks
