@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.harness import Case
 from pulseprint.cli.main import app
-from pulseprint.files.arrays import ComplexArray, IntArray
+from pulseprint.files.arrays import Array, ComplexArray, IntArray
 from pulseprint.simulation.randomness import complex_noise, generator
 
 RATE_HZ, MHZ = 56e6, 1e6
@@ -88,7 +88,7 @@ def _floor(path: Path) -> int:
     count = 0
     with path.open("rb") as file:
         while len(block := np.fromfile(file, "<i2", 2 * FLOOR_BLOCK)):
-            frames = block.astype(np.float32).view(np.complex64).reshape(-1, FLOOR_BINS)
+            frames: Array = block.astype(np.float32).view(np.complex64).reshape(-1, FLOOR_BINS)
             np.fft.fft(frames, norm="ortho", out=frames)
             count += (frames.real**2 + frames.imag**2).size
     return count
@@ -101,4 +101,5 @@ def _check(starts: IntArray, output: Path, read: int) -> None:
     np.testing.assert_equal(read, PIECE * PIECES)
     found = np.sort(pd.read_csv(output)["start"].to_numpy(int))
     near = np.searchsorted(found, starts + 8, "right") > np.searchsorted(found, starts - 8)
-    np.testing.assert_array_less([np.sum(~near), len(found) - len(starts)], 0.02 * len(starts) + 1)
+    wrong = max(int(np.sum(~near)), len(found) - len(starts))
+    np.testing.assert_array_less(wrong, 0.02 * len(starts) + 1)

@@ -2,13 +2,13 @@ import numpy as np
 
 from pulseprint.pulses.extraction import extract
 from pulseprint.pulses.manifest import list_recordings, read_manifest
-from pulseprint.pulses.runs import join_runs
 
 
 def test_every_annotated_burst_of_an_nb_iot_uplink_is_found(real_data):
     (entry,) = list_recordings(real_data.glob("sigmf/V16*"))
     marks, found = extract(entry, annotations=True).descriptors, extract(entry).descriptors
-    starts, stops = join_runs(marks.start, marks.stop, marks.start[1:] <= marks.stop[:-1])
+    apart = marks.start[1:] > marks.stop[:-1]
+    starts, stops = marks.start[np.append(True, apart)], marks.stop[np.append(apart, True)]
     assert (len(starts), len(found)) == (9, 10)  # the first burst has no annotation
     np.testing.assert_allclose(found.start[1:], starts, atol=100)
     np.testing.assert_allclose(found.stop[1:], stops, atol=100)

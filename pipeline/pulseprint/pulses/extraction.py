@@ -1,7 +1,7 @@
 """From a recording or a stream to its pulses: a cut of samples and a descriptor for each."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 
@@ -133,12 +133,12 @@ class Extractor:
 
     def push(self, block: ComplexArray) -> list[Extract]:
         """What these samples settle, which is often nothing yet."""
-        with self._finite(lambda: self._detector.first):
+        with self._finite():
             return [self._describe(each) for each in self._detector.push(block)]
 
     def finish(self) -> list[Extract]:
         """The rest, in at least one part."""
-        with self._finite(lambda: self._detector.first):
+        with self._finite():
             parts = [self._describe(each) for each in self._detector.finish()]
         if parts:
             return parts
@@ -168,7 +168,7 @@ class Extractor:
             last = min(int(max(stops[own], default=first)) + 8 * CONTEXT, capture.stop)
             samples = np.ascontiguousarray(recording.read(first, last, self.channel))
             at = first - capture.start
-            with self._finite(lambda at=at: at):
+            with self._finite(at):
                 found = marked(
                     samples, self.step, starts[own] - first, stops[own] - first, bands[own]
                 )
@@ -211,14 +211,16 @@ class Extractor:
 
     def _continuous(self, settled: Settled) -> Continuous:
         signals, rate = settled.found.signals, self.sample_rate_hz
-        values = np.array([(s.low, s.high, s.power, s.masking) for s in signals]).reshape(-1, 4).T
+        count, first = len(signals), self.capture.start
         rows = Continuous(
-            np.array([signal.kind for signal in signals], str),
-            *values[:2] * rate + self._tuning_hz,
-            np.full(len(signals), (self.capture.start + settled.start) / rate),
-            np.full(len(signals), (self.capture.start + settled.stop) / rate),
-            *10 * np.log10(values[2:]),
-            np.full(len(signals), self.channel),
+            kind=np.array([signal.kind for signal in signals], str),
+            low_hz=np.array([signal.low for signal in signals]) * rate + self._tuning_hz,
+            high_hz=np.array([signal.high for signal in signals]) * rate + self._tuning_hz,
+            start_s=np.full(count, (first + settled.start) / rate),
+            stop_s=np.full(count, (first + settled.stop) / rate),
+            amplitude_db=10 * np.log10([signal.power for signal in signals]),
+            masking_db=10 * np.log10([signal.masking for signal in signals]),
+            channel=np.full(count, self.channel),
         )
         return rows.take(self._in_band(rows.low_hz, rows.high_hz))
 
@@ -227,12 +229,12 @@ class Extractor:
         return (high_hz >= lowest) & (low_hz <= highest)
 
     @contextmanager
-    def _finite(self, first: Callable[[], int]) -> Iterator[None]:
+    def _finite(self, first: int = 0) -> Iterator[None]:
         try:
             yield
         except NotFiniteError as error:
             index, value = error.args
-            at = self.capture.start + first() + index
+            at = self.capture.start + self._detector.first + first + index
             cause = "NaN" if np.isnan(value) else "infinite, or absurdly large"
             raise InputError(self.name, f"sample {at:,} is {cause}") from None
 

@@ -18,7 +18,8 @@ FAINT, CLEAR = 4.0, 16.0  # the SNRs that are sought: over the noise, and over a
 FAINTEST = 0.1  # below this SNR, the floor's own error hides a pulse's edges
 PEDESTAL = 1 / 110  # of a pulse's power: what leaks between pulses may reach this
 FADE = 1 / 28  # a dip that keeps this share of the power is within a pulse
-EDGE_DEPTH = 256
+EDGE_DEPTH = 256  # samples: how far into a pulse its edge is sought, besides an eighth of it
+MOST_PASSES = 10  # of joining pieces
 
 _OFFSETS = (np.arange(2 * BINS) / BINS + 0.5) % 1 - 0.5
 _RESPONSES = (np.sinc(AVERAGES[:, None] * _OFFSETS) / np.sinc(_OFFSETS)) ** 2
@@ -148,7 +149,7 @@ def _pulses(amplitude: Array, snr: float, memory: float) -> list[tuple[int, int]
             pieces = _on_runs(amplitude[start:stop], sought, pedestal, memory) or pieces
         for low, high in pieces:
             pulses.append((start + low, start + high))
-    while True:
+    for _ in range(MOST_PASSES):
         joined = [(0, 0)][:0]
         for index, (start, stop) in enumerate(pulses):
             low = (pulses[index - 1][1] + start) // 2 if index else 0
@@ -161,8 +162,9 @@ def _pulses(amplitude: Array, snr: float, memory: float) -> list[tuple[int, int]
             else:
                 joined.append(pulse)
         if len(joined) == len(pulses):
-            return pulses
+            break
         pulses = joined
+    return pulses
 
 
 @njit(cache=True, error_model="numpy")
