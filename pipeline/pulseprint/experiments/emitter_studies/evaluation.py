@@ -1,7 +1,7 @@
 """One method, enrolled on one population and tested on new recordings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -67,6 +67,7 @@ class TestSet:
     identifier: Identifier
     modes: Sequence[Mode]
     cuts: Cuts
+    _verdicts: dict[tuple[float | None, int], Any] = field(default_factory=dict)
 
     @cached_property
     def pulses(self) -> Pulses:
@@ -91,7 +92,9 @@ class TestSet:
 
     def decide(self, false_rejection: float | None, pooled: int | None = None) -> Any:
         """The method's own verdict on each recording, or on its first `pooled` pulses."""
-        return self._decide(self._members(pooled or self.length)[:, 0], false_rejection)
+        if (asked := (false_rejection, pooled or self.length)) not in self._verdicts:
+            self._verdicts[asked] = self._decide(self._members(asked[1])[:, 0], false_rejection)
+        return self._verdicts[asked]
 
     def correct(self, pooled: int) -> BoolArray:
         """Shape (recordings, decisions in each), with refusal off.
@@ -99,6 +102,8 @@ class TestSet:
         A method that has no `decide` pools pulses by the mean of their scores.
         """
         members = self._members(pooled)
+        if self.identifier.can_refuse and pooled == self.length:
+            return (self.decide(0.0).emitter == self.truth)[:, None]
         if self.identifier.can_refuse and pooled > 1:
             named = np.asarray(self._decide(members.reshape(-1, pooled), 0.0).emitter)
             return named.reshape(members.shape[:2]) == self.truth[:, None]
@@ -107,9 +112,11 @@ class TestSet:
             == self.cuts.labels.codes[members[..., 0]]
         )
 
-    def strangeness(self) -> FloatArray:
+    def strangeness(self, false_rejection: float) -> FloatArray:
         """How little each recording resembles any enrolled emitter, for a ROC curve."""
-        if self.identifier.can_refuse and hasattr(verdicts := self.decide(None), "misfit"):
+        if self.identifier.can_refuse and hasattr(
+            verdicts := self.decide(false_rejection), "misfit"
+        ):
             return np.asarray(verdicts.misfit)
         return -self.scores[self._members(self.length)[:, 0]].mean(axis=1).max(axis=1)
 

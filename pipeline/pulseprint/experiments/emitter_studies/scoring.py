@@ -107,13 +107,15 @@ def refusals(
         for metric, tests in (("strangers_refused", strangers), ("false_rejection", known)):
             answers = np.concatenate([test.decide(false_rejection).emitter for test in tests])
             yield metric, share(answers == "unknown")
-    on_curve = refused_at(false_rejection, strangeness(known), strangeness(strangers))
+    on_curve = refused_at(
+        false_rejection, *(strangeness(t, false_rejection) for t in (known, strangers))
+    )
     yield "strangers_refused_roc", share(on_curve)
 
 
-def strangeness(tests: Sequence[TestSet]) -> FloatArray:
+def strangeness(tests: Sequence[TestSet], false_rejection: float) -> FloatArray:
     """Shape (populations, recordings)."""
-    return np.array([test.strangeness() for test in tests])
+    return np.array([test.strangeness(false_rejection) for test in tests])
 
 
 def refused_at(false_rejection: float, known: FloatArray, strangers: FloatArray) -> BoolArray:

@@ -31,7 +31,7 @@ def run(
     known = [each.test(recordings) for each in enrolled]
     strangers = [each.test(recordings, strangers=True) for each in enrolled]
     points = [(f"{rate:.0%} false rejection", refusals(known, strangers, rate)) for rate in ASKED]
-    of_known, of_strangers = strangeness(known), strangeness(strangers)
+    of_known, of_strangers = strangeness(known, ASKED[0]), strangeness(strangers, ASKED[0])
     refused = [refused_at(rate, of_known, of_strangers).mean() for rate in CURVE]
     curve = {"method": method["name"], "false_rejection": CURVE, "strangers_refused": refused}
     return rows("strangers", method, points) | {"roc": pd.DataFrame(curve)}
