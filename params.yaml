@@ -196,7 +196,7 @@ fusion_studies:             # manoeuvring ships, 90% detection, 50 clutter plots
 
 joined:                     # from raw pulses to a named ship
   seed: 9001
-  scenes: 200
+  scenes: 100
   enrolment_recordings: 3   # of each radar in each enrolment mode
   enrolment_pulses: 16
   relation_net: {}
