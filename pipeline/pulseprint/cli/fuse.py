@@ -44,7 +44,10 @@ def command(
     for note in results.notes:
         terminal.warn(note, "note")
     if len(declarations):
-        terminal.print_table(declarations[SUMMARY].round(3))
-    if len(results.alerts):
-        terminal.print_table(results.alerts.round(3))
+        claimed = ["reported_id"] if any(declarations["reported_id"]) else []
+        terminal.print_table(declarations[SUMMARY + claimed].round(3))
+    for alert in results.alerts.itertuples():
+        terminal.say(
+            f"Track {alert.track} is {alert.kind} ({alert.probability:.2f}). {alert.detail}."
+        )
     terminal.say(f"{len(declarations):,} tracks from {len(associations):,} reports, in {output}")
