@@ -137,16 +137,15 @@ def _in_noise_or_silence(
     """Runs of exact zeros are lost samples if pulses stand out of noise between them."""
     converter = inspect(samples, step)
     blank = converter.blank
-    noisy = noisy_share(samples) if blank.mean() > 0.02 or (blank[0] and blank[-1]) else 1.0
+    noisy = noisy_share(samples) if blank.mean() > 0.1 or (blank[0] and blank[-1]) else 1.0
     if noisy > 0.04:
         seen = spectrogram(samples, converter.dc)
         if blank.any():
             seen.power[blank] = 0
             seen.cells[blank.repeat(HOP // CELL)[: len(seen.cells)]] = 0
         found = against(seen, converter, estimate(seen, converter, held))
-        if len(found.spans) or not (
-            noisy < 0.4 or (blank.mean() > 0.35 and blank[0] and blank[-1])
-        ):
+        bursts_alone = noisy < 0.4 or (blank.mean() > 0.35 and blank[0] and blank[-1])
+        if len(found.spans) or not bursts_alone:
             return found
     silent = Floor.flat(converter.least_noise, len(blank))
     return against(spectrogram(samples, 0j), replace(converter, dc=0j), silent)
