@@ -76,6 +76,12 @@ def test_a_frame_of_several_widths_is_timed_by_its_frames():
     assert (found.kind, found.mean_s) == ("fixed", pytest.approx(MS, rel=1e-6))
 
 
+def test_random_arrivals_give_their_mean_without_a_long_silence():
+    intervals = np.random.default_rng(0).exponential(MS, 400)
+    found = measured(np.cumsum(np.insert(intervals, 200, 5.0)))
+    assert (found.kind, found.mean_s) == ("jittered", pytest.approx(intervals.mean(), rel=0.05))
+
+
 def test_few_pulses_claim_little():
     assert np.isnan(measured(clock(MS, count=1)).mean_s)
     found = measured(clock(MS, count=2))

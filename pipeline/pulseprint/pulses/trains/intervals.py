@@ -16,6 +16,7 @@ from pulseprint.pulses.trains.sequences import frame_periods, tolerance_s
 
 MOST_MISSED = 4  # frames across which a pulse is still linked to its like
 HOLE = 1.5  # an interval this many times its neighbours' spans a lost pulse
+SILENCE = 10.0  # medians: a thousandth of random intervals are longer
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def measure_intervals(pulses: Descriptors) -> Intervals:
     if odd.mean() < 0.1:  # from a stray pulse, or from where a faint train is mostly lost
         singles = singles[~odd]
     mean_s, error_s = _mean(singles)
-    steady = rank(singles, 0.95) - rank(singles, 0.05) < 2 * CONSTANT * mean_s
+    steady = rank(singles, 0.95) - rank(singles, 0.05) < 2 * CONSTANT * rank(singles, 0.5)
     kind = "" if len(singles) < 4 else "fixed" if steady else "jittered"
     return Intervals(kind, mean_s, error_s, (), *_range(singles), mean_s, error_s)
 
@@ -63,7 +64,9 @@ def spans_a_hole(intervals: FloatArray) -> BoolArray:
     nearby = sliding_window_view(np.pad(intervals, 6, mode="reflect"), 13)
     single = nearby <= HOLE * nearby.min(axis=1, keepdims=True)
     holes = intervals > HOLE * np.sum(nearby * single, axis=1) / single.sum(axis=1)
-    return holes & (holes.mean() < 0.7)  # arrivals at random have no usual interval
+    if holes.mean() < 0.7:
+        return holes
+    return intervals > SILENCE * rank(intervals, 0.5)  # arrivals at random have no usual interval
 
 
 def _one_of_each_frame(width_s: FloatArray) -> BoolArray:
