@@ -144,8 +144,8 @@ def run_peer(plots: pd.DataFrame, tuning: Tuning = Tuning()) -> pd.DataFrame:
 def _scans(
     plots: pd.DataFrame, range_m: float, bearing_deg: float
 ) -> Iterator[tuple[datetime, set[Detection]]]:
-    for time, scan in plots.groupby("time"):
-        moment = EPOCH + timedelta(seconds=time)
+    for _, scan in plots.groupby("time"):
+        moment = EPOCH + timedelta(seconds=scan["time"].iloc[0])
         polar = scan["range"].to_numpy(), np.radians(scan["bearing_deg"].to_numpy())
         places, noises = unbiased_conversion(*polar, range_m, np.radians(bearing_deg))
         places += scan[["sensor_x", "sensor_y"]].to_numpy() if "sensor_x" in scan else 0

@@ -36,6 +36,7 @@ class Dispatcher:
             for each in scenario.sensors.values()
         ]
         self._inboxes: dict[Queue, Inbox] = {}
+        self._done = -np.inf
         self._start()
 
     def put(self, sensor: int, reports: Reports) -> bool:
@@ -104,7 +105,7 @@ class Dispatcher:
     def _start(self) -> None:
         self.fuser = Fuser(self._scenario, self._hypotheses, self.sensors)
         self._unclaimed: dict[int, tuple[float, Reports]] = {}  # and when they are tried next
-        self._stamped: set[Queue] = set()  # those whose last batch shared one time
+        self._stamped: dict[Queue, bool] = {}  # whether its last batch shared one time
         self._done, self._next_row, self._on_scans = -np.inf, np.inf, False
 
     def _again(self, waiting: dict[Queue, Reports]) -> None:
@@ -119,33 +120,28 @@ class Dispatcher:
         """When the queue's next batch ends, by the reference clock."""
         kind, sensor = queue
         window_s = min(self.sensors[sensor].plots.window_s, WINDOW_S) if kind == PLOTS else WINDOW_S
-        end = self._inboxes[queue].earliest + (0 if queue in self._stamped else window_s)
-        due = end - self.sensors[sensor].bias[CLOCK]
-        return (
-            min(due, self._unclaimed[sensor][0])
-            if kind == BEARINGS and sensor in self._unclaimed
-            else due
+        end = self._inboxes[queue].earliest + (0 if self._stamped.get(queue) else window_s)
+        retry = (
+            self._unclaimed[sensor][0] if kind == BEARINGS and sensor in self._unclaimed else np.inf
         )
+        return min(end - self.sensors[sensor].bias[CLOCK], retry)
 
     def _plots(self, queue: Queue, end: float) -> None:
+        """Give the tracks a batch of plots, and report the tracks at any time that these share."""
         kind, sensor = queue
         plots = self._pop(queue, end)
-        ranks = (
-            rank_within(np.unique(plots.reported_id.astype(str), return_inverse=True)[1])
-            if kind == COOPERATIVE
-            else np.zeros(1, dtype=int)
-        )
-        for rank in range(ranks.max() + 1):  # so that no batch has an id twice
-            some = plots.take(ranks == rank) if ranks.any() else plots
-            self._record(sensor, some, *self.fuser.take_plots(sensor, some))
-        time, shared = (
+        parts = [plots]
+        if kind == COOPERATIVE:  # so that no part has an id twice
+            ranks = rank_within(np.unique(plots.reported_id.astype(str), return_inverse=True)[1])
+            parts = [plots.take(ranks == rank) for rank in range(ranks.max() + 1)]
+        for part in parts:
+            self._record(sensor, part, *self.fuser.take_plots(sensor, part))
+        time, step_s = (
             plots.time[0] - self.sensors[sensor].bias[CLOCK],
-            plots.time[0] == plots.time[-1],
+            self._scenario.output_step_s,
         )
-        self._stamped.discard(queue)
-        if shared and len(plots) > 1 and kind == PLOTS:
-            self._stamped.add(queue)
-        step_s = self._scenario.output_step_s
+        shared = plots.time[0] == plots.time[-1]
+        self._stamped[queue] = shared and len(plots) > 1 and kind == PLOTS
         if shared and (kind == PLOTS or len(plots) > 1) and time >= self._next_row - step_s - 1e-6:
             self.fuser.publish(time)
             self._next_row, self._on_scans = time + step_s, True

@@ -68,7 +68,11 @@ def proven(
     """
     existence, now = pool.existence[hopefuls], scan.reports.time[0]
     host, named = np.full(len(hopefuls), -1), pool.claim[hopefuls] != ""
-    ready = (existence > confirm) & (pool.hits[hopefuls].sum(axis=1) >= LEAST_HITS)
+    # Where the height is unknown, some of two sensors' plots go to finding it, and prove nothing.
+    hits, aloft = pool.hits[hopefuls], pool.height_variance[hopefuls] > 0
+    ready = (existence > confirm) & (
+        np.where(aloft, hits.max(axis=1), hits.sum(axis=1)) >= LEAST_HITS
+    )
     if scan.cooperative:
         first = ~_in_use(pool.claim[hopefuls], pool.take(earlier), now)
         return named & (ready | (first & (existence > 0.5))), host

@@ -121,7 +121,8 @@ def _continue(
     children: Tracks, scan: Scan, plots: IntArray, rates: PlotRates, top_speed: float, heights: bool
 ) -> FloatArray:
     """Update each of `children` with its plot, in place, and return that plot's likelihood."""
-    times, factor = scan.reports.time[plots], np.ones(len(plots))
+    times = scan.reports.time[plots]
+    factor: FloatArray | float = 1.0
     places, noises, scalars = scan.plots[plots], scan.noises[plots], None
     if heights:
         places, noises, slope, factor = height.estimate(children, scan, plots)

@@ -35,7 +35,7 @@ class PlotRates:
         self.measured_s = revisit_s  # the revisit time, once it is known
         self._gaps_s, self._gap_time = np.empty(0), -np.inf
         self._strays: deque[tuple[float, FloatArray]] = deque(maxlen=REMEMBERED_BATCHES)
-        self._hits_and_looks = np.zeros(2)
+        self._hits_and_looks: FloatArray = np.zeros(2)
         self._count = 0
         self._time = np.nan
         self._watched_s = self._looks = self._step_s = 0.0
@@ -129,7 +129,7 @@ class BearingRates:
     """The rates of a sensor's bearings, which each target sends as a Poisson process."""
 
     def __init__(self) -> None:
-        self._sums = np.zeros(4)  # of reports, strays, reports a track, and seconds
+        self._sums: FloatArray = np.zeros(4)  # of reports, strays, reports a track, and seconds
         self.time = -np.inf  # of the latest report that was counted
 
     @property

@@ -31,8 +31,9 @@ class SensorModel:
         self.bias, self.spread = np.zeros(3), np.full(3, np.nan)
         self.noise = np.full(3, np.nan)  # of a bearing, a range and a position, as last used
         self.alignment, self.plots = Alignment(), PlotRates(revisit_s, detection)
-        self._scales, self._factors = np.ones(5), np.ones(2)  # see `noise.measured`
-        self._logged = 0
+        self._scales: FloatArray = np.ones(5)  # see `noise.measured`
+        self._factors: FloatArray = np.ones(2)
+        self._logged, self._next_fit = 0, 0.0
         self.held = False  # whether `bias` is final
         self._begin()
 
@@ -124,7 +125,7 @@ class SensorModel:
         elif bearings.time > -np.inf:
             bias[BEARING], spread[BEARING] = self.alignment.bias, self.alignment.spread
             rates[2:] = bearings.target_hz, bearings.target_hz * bearings.untracked
-        row = {}
+        row: dict[str, float] = {}
         for at, (name, unit) in enumerate(BIASES.items()):
             row |= {name: bias[at] * unit, f"{name}_spread": spread[at] * unit}
         names = ["bearing_noise_deg", "range_noise_m", "position_noise_m", "revisit_s"]

@@ -71,7 +71,8 @@ class Tracker:
         self._numbered = 0
         self.time = -np.inf
         bank = ImmBank.start(self._table, np.empty((0, 2)), np.empty((0, 2, 2)), 0.0)
-        self.confirmed = self.tentative = Tracks.started(bank, *np.empty((2, 0)), len(sensors))
+        self.confirmed = Tracks.started(bank, np.empty(0), np.empty(0), len(sensors))
+        self.tentative = self.confirmed
 
     def shown(self, time: float) -> BoolArray:
         """Which confirmed tracks probably exist, and have a recent report to vouch for them."""
@@ -198,7 +199,7 @@ class Tracker:
             passive.note_hits(tracks, sensor, pairs, chance * new[columns], rates, step_s)
 
         # What no plot has ever shown is judged afresh by the triangulator, as the bearings gather.
-        unplotted = ~tracks.hits.any(axis=1)
+        unplotted = tracks.hits.sum(axis=1) == 0
         known = (np.bincount(columns, pairs.density * ~unplotted[rows], count) + hopeful)[new]
         usual, strays = known / max((~unplotted).sum(), 1), known < 1 / (2 * np.pi)
         heard = Bearings(reports.take(new), np.full(len(known), sensor), usual, strays)
@@ -223,9 +224,8 @@ class Tracker:
         tracks = self.tentative.take(likely)
         states, located = tracks.estimate(self.time), likely[likely]
         pairs = passive.candidates(self.time, *states, reports, model.alignment, located)
-        return np.bincount(
-            pairs.columns, pairs.density * tracks.existence[pairs.rows], len(reports)
-        )
+        weights = pairs.density * tracks.existence[pairs.rows]
+        return np.bincount(pairs.columns, weights, len(reports)).astype(float)
 
     def _alive(self, tracks: Tracks) -> BoolArray:
         until = np.maximum(tracks.until + GRACE_S, tracks.claim_until + claims.REMEMBERED_S)

@@ -174,7 +174,7 @@ def _judged(paths: _Paths, heard: Bearings, old: int) -> Verdict:
         total = shares @ densities
         return shares, np.log(total).sum(axis=1), shares[0, :-2, None] * paths.density / total[0]
 
-    shares = np.ones((1, len(kept) + 2))
+    shares: FloatArray = np.ones((1, len(kept) + 2))
     for _ in range(3):
         shares, _, chance = explained(shares + 1e-3 * shares.sum(), 20)
         paths.refit(chance + 0.02 * paths.density / (paths.density + 1))
