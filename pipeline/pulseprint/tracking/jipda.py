@@ -20,6 +20,8 @@ from pulseprint.tracking.tracks import GRACE_S, Tracks
 
 MOST_EVIDENCE_A_PLOT = 6.0  # nats between motions, since the plot may be another's
 SENSOR_WORTH = 8.0  # looks, for which its sensor's detection probability counts in a track's own
+TRUSTED_HITS, LEAST_PATIENCE = 40, 0.29  # a new track coasts through three misses, and no more
+MANY_PAIRS, NEGLIGIBLE = 10_000, 1e-3  # beyond so many, those of so small a β go, to save memory
 TOO_SOON, TOO_SOON_ODDS = 0.75, 0.05  # a second hit within this share of a revisit is unlikely
 
 # The likelihood ratio of plots' features, given confirmed tracks' rows and the plots' indices.
@@ -89,7 +91,11 @@ def associate(
     if affinity:
         firm = children.number > 0
         weights[firm] *= affinity(rows[firm], plots[firm])
-    return Candidates(rows, plots, children, gaps_s, weights, marginals(rows, plots, weights))
+    chance = marginals(rows, plots, weights)
+    if len(rows) <= MANY_PAIRS:
+        return Candidates(rows, plots, children, gaps_s, weights, chance)
+    at = np.flatnonzero((chance > NEGLIGIBLE) | (children.number > 0))
+    return Candidates(rows[at], plots[at], children.take(at), gaps_s[at], weights[at], chance[at])
 
 
 def note_hits(tracks: Tracks, scan: Scan, plots: IntArray, rates: PlotRates) -> None:
@@ -101,7 +107,10 @@ def note_hits(tracks: Tracks, scan: Scan, plots: IntArray, rates: PlotRates) -> 
         claims.note(tracks, scan.reports.reported_id[plots])
     else:
         tracks.detections[:, scan.sensor] += seen_before * bool(rates.measured_s)
-        tracks.located_until = np.maximum(tracks.located_until, tracks.time + rates.patience_s)
+        # Real clutter comes in short runs, so a track earns its patience with its hits.
+        earned = np.clip(tracks.hits[:, scan.sensor] / TRUSTED_HITS, LEAST_PATIENCE, 1)
+        until = tracks.time + rates.patience_s * earned
+        tracks.located_until = np.maximum(tracks.located_until, until)
 
 
 def _gated(tracks: Tracks, scan: Scan, heights: bool) -> tuple[IntArray, IntArray]:
