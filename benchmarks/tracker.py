@@ -16,7 +16,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 from stonesoup.base import Property
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
-from stonesoup.dataassociator.probability import JPDAwithEHM
+from stonesoup.dataassociator.probability import JPDAwithEHM2
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.gater.base import Gater
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
@@ -70,15 +70,15 @@ class Tuning:
 
 PEERS = {
     "Stone Soup GNN with a k-d tree": Tuning(),
-    "Stone Soup JPDA (EHM) with a k-d tree": Tuning(jpda=True),
+    "Stone Soup JPDA (EHM2) with a k-d tree": Tuning(jpda=True),
 }
-# Recordings, their boats' speed, the cut-off, and the peer's best settings on those very plots.
+# Recordings, their boats' speed, the cut-off, and the best of a few settings of the peer on those plots.
 REAL = {
     "Autoferry": (
         [f"autoferry{n}" for n in (2, 4, 6, 16, 22)],
         4,
         40,
-        Tuning(0.1, noise=(5, 1.5), speed=4),
+        Tuning(0.1, confirm_after=4, noise=(5, 1.5), speed=4),
     ),
     "joyride": (["joyride"], 10, 100, Tuning(5, noise=(10, 2), speed=10)),
 }
@@ -131,7 +131,7 @@ def run_peer(plots: pd.DataFrame, tuning: Tuning = Tuning()) -> pd.DataFrame:
     )
     if tuning.jpda:
         odds = PDAHypothesiser(predictor, updater, tuning.clutter_m2, RADAR.detection, 0.9999)
-        kind, associator = MultiTargetMixtureTracker, JPDAwithEHM(TreeGater(odds, 300.0))
+        kind, associator = MultiTargetMixtureTracker, JPDAwithEHM2(TreeGater(odds, 300.0))
     deleter, scans = UpdateTimeStepsDeleter(tuning.drop_after), _scans(plots, *tuning.noise)
     rows = [
         ((moment - EPOCH).total_seconds(), track.id, *track.state_vector[[0, 2], 0])
