@@ -72,7 +72,7 @@ PEERS = {
     "Stone Soup GNN with a k-d tree": Tuning(),
     "Stone Soup JPDA (EHM2) with a k-d tree": Tuning(jpda=True),
 }
-# Recordings, their boats' speed, the cut-off, and the best of a few settings of the peer on those plots.
+# Recordings, their boats' speed, the cut-off, and the best of a few settings of the peer on them.
 REAL = {
     "Autoferry": (
         [f"autoferry{n}" for n in (2, 4, 6, 16, 22)],

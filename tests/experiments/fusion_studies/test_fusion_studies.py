@@ -12,7 +12,13 @@ from pulseprint.experiments.metrics import STUDY_COLUMNS
 from pulseprint.simulation.scenes.paths import Paths
 
 SMALL = FusionStudySettings(
-    seed=1, scenes=1, targets=30, duration_s=60, densities=(5, 80), calibration_scenes=2
+    seed=1,
+    scenes=1,
+    targets=30,
+    duration_s=60,
+    densities=(5, 80),
+    calibration_scenes=2,
+    biases_deg=(2,),
 )
 
 
@@ -60,3 +66,8 @@ def test_the_papers_classes_are_calibrated():
 def test_the_example_has_a_track_for_each_ship():
     tables = example.run(SMALL)
     assert tables["tracks"]["track"].nunique() == len(tables["declarations"]) == example.TARGETS
+
+
+def test_calibration_undoes_a_bias():
+    tracks = values("registration", "tracks_per_target")["2°"]
+    assert tracks["calibrated"] < 1.1 < 1.5 < tracks["taken as stated"]
