@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from pulseprint.experiments.emitter_studies.matched_filter import matched_scores
+from pulseprint.simulation.field.active_arrays import draw_arrays
 from pulseprint.simulation.field.chain import Conditions, radiate
 from pulseprint.simulation.field.channel import Channel
 from pulseprint.simulation.field.cuts import record_cuts
@@ -30,7 +31,9 @@ def test_two_emitters_are_told_apart_as_detection_theory_says():
     )
 
 
-@pytest.mark.parametrize(("draw", "least"), [(draw_emitters, 0.90), (draw_tubes, 0.85)])
+@pytest.mark.parametrize(
+    ("draw", "least"), [(draw_emitters, 0.90), (draw_tubes, 0.85), (draw_arrays, 0.85)]
+)
 def test_thirty_emitters_are_hard_but_possible(draw, least):
     units = draw(100, 30)
     assert least < accuracy(units, units, UNHEARD_MODES, Conditions(), 4, 8) < 0.95

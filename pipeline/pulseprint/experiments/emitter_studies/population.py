@@ -8,6 +8,7 @@ import numpy as np
 from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
 from pulseprint.files.arrays import BoolArray
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.simulation.field.active_arrays import draw_arrays
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.cuts import Cuts, record_cuts
 from pulseprint.simulation.field.emitters import draw_emitters
@@ -29,6 +30,7 @@ class Family:
 FAMILIES = {
     "field": Family(draw_emitters),
     "further": Family(draw_emitters),
+    "arrays": Family(draw_arrays),
     "tubes": Family(draw_tubes),
     "magnetrons": Family(draw_magnetrons, MARINE_MODES[::-1], MARINE_MODES),
 }

@@ -12,7 +12,8 @@ _PACKAGE = "pulseprint.experiments.emitter_studies"
 FIELD = ("field_a", "field_b", "field_c")
 NEEDS: dict[str, tuple[str, ...]] = {
     "field_30": FIELD,
-    "transfer": ("tubes_a", "tubes_b"),
+    "transfer": ("arrays_a", "arrays_b"),
+    "tubes": ("tubes_a",),
     "magnetrons": ("magnetrons_a",),
     "snr": FIELD,
     "newcomers": FIELD,

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from pulseprint.files.arrays import FloatArray
+from pulseprint.identification.fingerprint.decisions import FEW_SAMPLES
 from pulseprint.identification.fingerprint.entries import MOST_EMITTERS, Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
-from pulseprint.identification.fingerprint.measurements import evenly
 from pulseprint.identification.operations.clustering import (
     cluster,
     in_mode,
@@ -32,7 +32,7 @@ FEW = 8  # recordings, from which nothing is learned of how units vary
 PER_MODE = 8  # recordings that settle a mode: later ones join only to follow its drift
 DRIFT_S = 3600.0
 REFIT_SHARE = 1 / 3  # of its recordings that are new when a library learns afresh
-WITNESSES = 4  # recordings of an emitter that are asked whether it is another
+WITNESSES = 3  # modes of an emitter that are asked whether it is another
 UNNAMED = "\t"  # starts a new emitter's name until it has a number
 
 
@@ -71,7 +71,7 @@ class _Growth:
             flaw = None if verdict.named else self._flaws.get(entry.id)
             self.verdicts[entry.id] = verdict.doubted(flaw) if flaw else verdict
             self._log_ratios[entry.id] = row
-        return [e for e in self._fresh(entries) if len(e) and not self.verdicts[e.id].named]
+        return [e for e in self._fresh(entries) if not self.verdicts[e.id].named]
 
     def found(self, entries: list[Entry]) -> bool:
         """Make an emitter of each cluster that is a new one. Returns whether there was any."""
@@ -158,9 +158,9 @@ class _Growth:
         return [*old, *new][-CLUSTERED:]
 
     def _testimony(self, name: str) -> tuple[list[Entry], FloatArray]:
-        """Some of an emitter's recordings, and the log ratio of each for every emitter."""
-        own = [entry for entry in self.library.entries if entry.emitter == name]
-        asked = [own[at] for at in evenly(len(own), WITNESSES)]
+        """A recording of each of an emitter's modes, and its log ratio for every emitter."""
+        own = {entry.mode: entry for entry in self.library.entries if entry.emitter == name}
+        asked = list(own.values())[:WITNESSES]
         return asked, judge(self.library, asked, self.naming)[1]
 
     def _duplicates(self) -> Iterator[tuple[str, str]]:
@@ -239,8 +239,18 @@ class _Growth:
         return {entry.id: entry for entry in self.library.entries}
 
     def _fresh(self, entries: Sequence[Entry]) -> list[Entry]:
-        stored = self._stored()
-        return [entry for entry in entries if entry.id not in stored]
+        """Those that may join the library.
+
+        On hardware alone, short pulses of sisters look alike, and the library would teach itself
+        that they are one emitter.
+        """
+        stored, least = self._stored(), FEW_SAMPLES * self.hardware_only
+        return [
+            entry
+            for entry in entries
+            if entry.id not in stored
+            and np.any(entry.profiles["width_s"] * entry.profiles["rate_hz"] >= least)
+        ]
 
     def _owned(self) -> dict[str, list[Entry]]:
         owned = defaultdict(list)

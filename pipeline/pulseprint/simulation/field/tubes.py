@@ -1,7 +1,6 @@
 """A chirped radar with a surface-acoustic-wave filter and a gridded travelling-wave tube.
 
-No method is developed on this family: it is kept for the study `transfer`. It has no I/Q modulator,
-so no image or leakage, and most of what marks a unit lies in its phase.
+It has no I/Q modulator, so no image or leakage, and most of what marks a unit lies in its phase.
 """
 
 from dataclasses import dataclass, replace

@@ -11,4 +11,4 @@ def run(
     settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
 ) -> Tables:
     metrics = open_set(settings, models, method, -(-settings.test_recordings // 2))
-    return rows("transfer", method, [("travelling-wave tubes", metrics)])
+    return rows("transfer", method, [("active arrays", metrics)])

@@ -1,0 +1,14 @@
+"""The protocol of `field_30`, on chirped radars with travelling-wave tubes."""
+
+from collections.abc import Mapping
+
+from pulseprint.experiments.emitter_studies.scoring import Tables, open_set, rows
+from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings, MethodChoice
+from pulseprint.identification.method import Model
+
+
+def run(
+    settings: EmitterStudySettings, models: Mapping[str, Model], method: MethodChoice
+) -> Tables:
+    metrics = open_set(settings, models, method, -(-settings.test_recordings // 2))
+    return rows("tubes", method, [("travelling-wave tubes", metrics)])
