@@ -43,7 +43,7 @@ class FusionCentre:
         self._dispatcher = Dispatcher(self.scenario, hypotheses)
         self._clock = FeedClock(self.scenario.late_window_s)
         self._received = [0] * len(self._names)
-        no_values = Values("", {"time": np.empty(0)})
+        no_values = Values("", {"time": []})
         nothing = self.reader.read(Columns(no_values, Sensor()))
         self._empty = {
             "tracks": self._dispatcher.fuser.track_rows(0.0),

@@ -33,7 +33,8 @@ class PlotRates:
     def __init__(self, revisit_s: float | None = None, detection: float | None = None) -> None:
         self._stated_revisit_s, self._stated_detection = revisit_s, detection
         self.measured_s = revisit_s  # the revisit time, once it is known
-        self._gaps_s, self._gap_time = np.empty(0), -np.inf
+        self._gaps_s: FloatArray = np.empty(0)
+        self._gap_time = -np.inf
         self._strays: deque[tuple[float, FloatArray]] = deque(maxlen=REMEMBERED_BATCHES)
         self._hits_and_looks: FloatArray = np.zeros(2)
         self._count = 0

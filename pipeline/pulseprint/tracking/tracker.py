@@ -169,8 +169,9 @@ class Tracker:
         if not scan.cooperative:
             taken = np.append(chosen, heirs)
             gaps_s = pairs.gaps_s[taken[children.existence[taken] > 0.5]]
-            seen = hit[:settled] @ (looks[:settled] > 0), (tracks.existence * looks)[:settled].sum()
-            rates.end(scan.plots[unexplained > 0.5], *seen, gaps_s)
+            hits = float((hit * (looks > 0))[:settled].sum())
+            chances = float((tracks.existence * looks)[:settled].sum())
+            rates.end(scan.plots[unexplained > 0.5], hits, chances, gaps_s)
         return Outcome(kept, (rival + doubt)[confirmed], row, weight)
 
     def take_bearings(
