@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -10,7 +11,8 @@ from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.settings import FingerprintSettings
 from pulseprint.identification.fingerprint.storage import VERSION, read_library, write_library
 from pulseprint.pulses.batch import Pulses
-from pulseprint.simulation.field.modes import CONSTANT, ENROLMENT_MODES, UNHEARD_MODES
+from pulseprint.simulation.field.emitters import draw_emitters
+from pulseprint.simulation.field.modes import CONSTANT, UNHEARD_MODES
 
 
 @pytest.fixture
@@ -19,36 +21,21 @@ def path(library, tmp_path):
     return tmp_path / "library.h5"
 
 
-def test_held_out_accuracy_comes_with_controls_at_chance(library):
-    validation = library.validation
-    assert (validation.accuracy, validation.recordings) == (1, 48)
-    assert validation.pulse_accuracy > 0.85
-    assert validation.confused == validation.unvalidated == []
-    assert list(validation.controls) == ["noise", "carrier", "power"]
-    assert max(validation.controls.values()) < 0.35
-
-
-def test_twins_are_reported_as_confused(radars, entries_of):
-    emitters = [*radars[:2], replace(radars[0], name="twin")]
-    validation = EmitterLibrary.fit(entries_of(emitters, ENROLMENT_MODES, recordings=2)).validation
-    assert [pair[:2] for pair in validation.confused] == [("radar01", "twin")]
-
-
 @pytest.mark.parametrize("count", [1, 2])
-def test_one_recording_an_emitter_works_but_is_unvalidated(radars, entries_of, record, count):
+def test_one_recording_an_emitter_is_enough(radars, entries_of, record, count):
     library = EmitterLibrary.fit(entries_of(radars[:count], [CONSTANT], pulses=48))
     pulses, labels = record(radars[:count], UNHEARD_MODES)
-    assert library.validation is None
-    assert library.decide(pulses, pulses.recording).emitter.tolist() == [*labels.emitter[::16]]
+    answers = library.decide(pulses, pulses.recording)
+    assert answers.names[answers.best].tolist() == [*labels.emitter[::16]]
+    assert answers.named.mean() > 0.6
 
 
 def test_emitters_are_added_and_removed(library, radars, entries_of, record):
     fewer = library.without("radar03")
     pulses, _ = record(radars[2:3], UNHEARD_MODES[:1])
     assert fewer.decide(pulses, pulses.recording).emitter.tolist() == ["unknown"]
-    restored = fewer.added(entries_of(radars[2:3], [CONSTANT], pulses=32))
+    restored = fewer.added(entries_of(radars[2:3], UNHEARD_MODES[:1], pulses=32))
     assert restored.decide(pulses, pulses.recording).emitter.tolist() == ["radar03"]
-    assert restored.validation.unvalidated == ["radar03"]
     summary = restored.summary()
     assert [column[2] for column in summary.values()] == ["radar03", 1, 32, 1]
     with pytest.raises(ValueError, match="no emitter is called 'radar99'"):
@@ -71,12 +58,11 @@ def test_size_is_bounded_and_every_mode_is_kept(library, radars, record):
 
 
 def test_entries_that_make_no_library_are_refused(library):
-    first, *rest = library.entries
+    first = library.entries[0]
     blank = Entry.measure(Pulses.from_cuts([np.zeros(99)], 1e8), emitter="mute", recording="x")
     for entries, cause in (
-        ([], "at least one emitter"),
         ([replace(first, emitter="Unknown")], "cannot be called 'Unknown'"),
-        ([replace(first, sample_rate_hz=1e6), *rest], "one sample rate"),
+        ([replace(first, emitter="undecided")], "cannot be called"),
         ([first, blank], "'mute' has no pulse"),
     ):
         with pytest.raises(ValueError, match=cause):
@@ -87,9 +73,37 @@ def test_a_stored_library_answers_and_refits_the_same(library, path, radars, rec
     stored = read_library(path)
     pulses, _ = record(radars, UNHEARD_MODES[:1], pulses=2)
     expected = library.decide(pulses).log_likelihood
-    assert stored.validation == library.validation
     np.testing.assert_array_equal(stored.decide(pulses).log_likelihood, expected)
     np.testing.assert_allclose(stored.added([]).decide(pulses).log_likelihood, expected)
+
+
+def test_the_stored_samples_are_bounded_and_give_the_same_profile(library, path, radars, record):
+    entry = read_library(path).entries[0]
+    assert Entry.measure(entry.samples, emitter="", recording="").id == library.entries[0].id
+    long = Entry.measure(record(radars[:1], [CONSTANT], pulses=100)[0], emitter="", recording="")
+    assert (len(long), len(long.samples.samples)) == (100, 2**15)
+
+
+def test_format_1_opens_whole_and_takes_new_emitters(entries_of, record, tmp_path):
+    old = read_library(Path(__file__).with_name("radars-v1.h5"))
+    assert [column.tolist() for column in old.summary().values()][1:] == [
+        [4] * 5,
+        [96] * 5,
+        [4] * 5,
+    ]
+    assert old.entries[0].recording == "enrol/radar01-constant-1.sigmf-meta"
+    units = [replace(unit, gate_lag_s=0.0, phase_deg=0.0) for unit in draw_emitters(0, 7)]
+    del units[5]  # so like radar04 that format 1 cannot tell them apart
+    pulses, labels = record(units, UNHEARD_MODES)
+    truth = labels.emitter[::16]
+    answers = old.decide(pulses, pulses.recording).emitter
+    assert answers.tolist() == np.where(truth == "radar07", "unknown", truth).tolist()
+
+    write_library(old.added(entries_of(units[5:], [CONSTANT], recordings=2)), tmp_path / "new.h5")
+    new = read_library(tmp_path / "new.h5")
+    assert new.decide(pulses, pulses.recording).emitter.tolist() == truth.tolist()
+    for name, rows in old.entries[0].controls.items():
+        np.testing.assert_array_equal(new.entries[0].controls[name], rows)
 
 
 def test_names_stay_text(library, tmp_path):
@@ -108,8 +122,8 @@ def foreign(file):
 
 
 def oversized(file):
-    del file["features"]
-    file.create_dataset("features", (10**9, 300), "f4", chunks=(10, 300))
+    del file["profiles"]
+    file.create_dataset("profiles", (10**9, 300), "f4", chunks=(10, 300))
 
 
 def linked(file):
@@ -118,7 +132,7 @@ def linked(file):
 
 
 def indefinite(file):
-    file["model/within"][0, 0] = -1
+    file["model/family0_drift"][0, 0] = -1
 
 
 @pytest.mark.parametrize(
@@ -126,8 +140,8 @@ def indefinite(file):
     [
         (newer, "from a newer pulseprint"),
         (foreign, "is not an emitter library"),
-        (oversized, "damaged.*'features' should hold"),
-        (linked, "damaged.*'model/mean' is missing"),
+        (oversized, "damaged.*'profiles' should hold"),
+        (linked, "damaged.*'model' is missing"),
         (indefinite, "damaged"),
     ],
 )

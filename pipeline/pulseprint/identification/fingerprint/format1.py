@@ -25,7 +25,7 @@ SIZES = (6, 1, 1, 8, 14, *(2 * (len(bounds) - 1) for bounds in EDGE_BOUNDS))
 COLUMNS = 3 * sum(SIZES)  # values, their variances and their biases
 UNSEEN = 1e5  # a larger variance marks what the pulse did not show
 DROOP_SAMPLES = 256
-RESAMPLING = 0.003  # the error that it leaves in a bin
+RESAMPLING = 0.001  # the error that it leaves in a bin
 
 
 def profiles_from(features: FloatArray, rate_hz: float) -> Array:

@@ -74,6 +74,23 @@ class Scores:
     information: float
 
 
+def _tempered(
+    own: FloatArray, means: FloatArray, whiten: FloatArray, weights: FloatArray
+) -> FloatArray:
+    """With the best emitter's lead over another cut to the real share of their difference.
+
+    Identical units differ too, by the errors of their enrolment, and over dozens of axes that looks
+    like evidence. This is James and Stein's shrinkage for it.
+    """
+    best, rows = np.unique(own.argmax(axis=1), return_inverse=True)
+    apart = ((means - means[best, None]) @ whiten[best].mT) ** 2 @ weights[best, :, None]
+    noise = np.vecdot(whiten, whiten)
+    errors = (weights * noise)[best] @ (1 / noise - 1).T
+    real = 1 - (errors + errors[np.arange(len(best)), best, None]) / (apart[..., 0] + 1e-12)
+    top = own.max(axis=1, keepdims=True)
+    return top + (own - top) * real.clip(0.01, 1)[rows]
+
+
 class Enrolled:
     """The emitters of one family. `source` says which recording each profile came from."""
 
@@ -131,6 +148,7 @@ class Enrolled:
         misfit, wobble = squares @ weights / mean, 2 * square / mean**2 / 9
         pairs["chance"] = (ndtr((1 - wobble - np.cbrt(misfit)) / np.sqrt(wobble)) @ family.own).T
         pairs["misfit"] = misfit[..., 0].T
+        pairs["own"] = _tempered(pairs["own"], means, whiten, weights[..., 0])
         return Scores(pairs, rungs, any_unit, float(np.log1p(np.diag(view.between)).sum() / 2))
 
     def calibrated(self) -> Family:

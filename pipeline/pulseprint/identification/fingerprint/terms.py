@@ -122,7 +122,7 @@ class Reference:
         causes["beats"] = self._placed("beats", np.diag(np.tile([0.003, 0.005], 4)))
         if self.intermediate_hz:
             causes["harmonics"] = self._placed("harmonics", 0.02 * np.eye(HARMONIC_PARTS))
-            causes["slopes"] = self._placed("slopes", 0.04 * np.eye(HARMONIC_PARTS))
+            causes["slopes"] = self._placed("slopes", 0.01 * np.eye(HARMONIC_PARTS))
         return causes
 
     @cached_property
