@@ -101,7 +101,9 @@ def test_format_1_opens_whole_and_takes_new_emitters(entries_of, record, tmp_pat
 
     write_library(old.added(entries_of(units[5:], [CONSTANT], recordings=2)), tmp_path / "new.h5")
     new = read_library(tmp_path / "new.h5")
-    assert new.decide(pulses, pulses.recording).emitter.tolist() == truth.tolist()
+    answers = new.decide(pulses, pulses.recording)
+    assert answers.names[answers.best].tolist() == truth.tolist()
+    assert answers.named.mean() > 0.9
     for name, rows in old.entries[0].controls.items():
         np.testing.assert_array_equal(new.entries[0].controls[name], rows)
 

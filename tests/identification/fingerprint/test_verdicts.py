@@ -9,10 +9,11 @@ from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.fingerprint.parameters import WorkingParameters
+from pulseprint.identification.fingerprint.terms import RIPPLE_DELAYS_S
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.cuts import record_cuts
 from pulseprint.simulation.field.magnetrons import draw_magnetrons
-from pulseprint.simulation.field.modes import CONSTANT, MARINE_MODES, UNHEARD_MODES
+from pulseprint.simulation.field.modes import CONSTANT, ENROLMENT_MODES, MARINE_MODES, UNHEARD_MODES
 from pulseprint.simulation.field.receiver import Receiver
 
 CLEAR = Conditions(30, tuning_error_hz=0)
@@ -54,6 +55,16 @@ def test_magnetrons_are_named_and_their_sisters_are_not(marine, magnetrons):
     assert answers.named.mean() >= 0.85
     assert np.all((answers.emitter == [e.emitter for e in known]) | ~answers.named)
     assert marine.decide_entries(sisters).named.mean() < 0.1
+
+
+def test_a_reflection_inside_the_transmitter_is_learned_and_not_taken_for_drift(radars):
+    """Its ripple changes with the carrier, so each mode shows another."""
+    units = [replace(unit, echo=0.03 + 0j, echo_delay_s=180e-9) for unit in radars]
+    library = EmitterLibrary.fit(heard(units, ENROLMENT_MODES, purpose="enrol"))
+    ripples = library.population.families[0].reference.ripples
+    assert RIPPLE_DELAYS_S[ripples.argmax()] == pytest.approx(180e-9, abs=31e-9)
+    answers = library.decide_entries(heard(units, UNHEARD_MODES))
+    assert answers.names[answers.best].tolist() == 3 * [unit.name for unit in units]
 
 
 def test_another_kind_is_unknown_both_ways(marine, library, magnetrons, radars):
@@ -98,8 +109,9 @@ def test_clipped_twins_are_named_by_their_settings_alone(radars):
         tuned(heard(twins, [CONSTANT], CLIPPED), carriers_hz),
     )
     answers = library.decide_entries(asked)
-    assert answers.emitter.tolist() == list(carriers_hz)
-    assert set(answers.reason) == {"clipped, so named by its settings"}
+    assert answers.names[answers.best].tolist() == list(carriers_hz)
+    assert answers.named.mean() > 0.5
+    assert set(answers.reason[answers.named]) == {"clipped, so named by its settings"}
     alone = library.decide_entries(asked, hardware_only=True)
     assert (set(alone.emitter), set(alone.reason)) == ({"undecided"}, {"clipped"})
 

@@ -18,6 +18,7 @@ from pulseprint.pulses.signals import phasor, power_of
 LAGS = np.linspace(-2, 2, 65)  # in units of the inverse of the bandwidth
 TYPICAL = 0.007  # the size of a beat
 OTHER_LAG = 0.002  # the chance that a pulse does not keep its family's lag
+CLEAR_BEATS = 12.0  # a log likelihood that other ripple does not reach at any lag
 SPAN = BEAT_SPAN[1] - BEAT_SPAN[0]
 _CENTRES = BEAT_SPAN[0] + SPAN * (np.arange(BEAT_SEGMENTS) + 0.5) / BEAT_SEGMENTS - 0.5
 
@@ -84,9 +85,7 @@ def learn_lag(profiles: Array) -> tuple[float, float]:
     if not len(profiles := profiles[show_beats(profiles)]):
         return 0.0, 1.0  # any lag at all
     lags_s = LAGS / np.median(np.abs(profiles["sweep_hz"]))
-    likelihood = np.vstack(
-        [about(one, one["sweep_hz"][0], one["width_s"][0], lags_s)[1] for one in profiles[:, None]]
-    )
+    likelihood = _likelihoods(profiles, lags_s)
     likelihood = np.exp(likelihood - likelihood.max(axis=1, keepdims=True))
     spreads_s = (lags_s[1] - lags_s[0]) * np.array([1, 3, 10, 30])
     choices = [(mean_s, spread_s) for spread_s in spreads_s for mean_s in lags_s]
@@ -95,6 +94,20 @@ def learn_lag(profiles: Array) -> tuple[float, float]:
     total = np.log(priors @ likelihood.T).sum(axis=1) - np.abs(np.tile(LAGS, len(spreads_s)))
     mean_s, spread_s = choices[int(np.argmax(total))]
     return float(mean_s), float(spread_s)
+
+
+def are_real(profiles: Array, lag_s: tuple[float, float]) -> bool:
+    """False for sweeps from no quadrature modulator: their ripple is faint and keeps to no lag."""
+    if not len(profiles := profiles[show_beats(profiles)]):
+        return True
+    lags_s = LAGS / np.median(np.abs(profiles["sweep_hz"]))
+    peak = np.median(_likelihoods(profiles, lags_s).max(axis=1))
+    return bool(lag_s[1] < 5 * (lags_s[1] - lags_s[0]) or peak > CLEAR_BEATS)
+
+
+def _likelihoods(profiles: Array, lags_s: FloatArray) -> FloatArray:
+    each = profiles[:, None]
+    return np.vstack([about(one, one["sweep_hz"][0], one["width_s"][0], lags_s)[1] for one in each])
 
 
 def _log_prior(lags_s: FloatArray, mean_s: float, spread_s: float) -> FloatArray:

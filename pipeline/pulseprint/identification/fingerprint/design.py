@@ -18,7 +18,7 @@ from scipy.special import expit
 from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.beats import show_beats
 from pulseprint.identification.fingerprint.profiles import BOUNDS, DEPTHS, WIDTHS, Law, held_bins
-from pulseprint.identification.fingerprint.terms import Reference
+from pulseprint.identification.fingerprint.terms import RIPPLE_DELAYS_S, Reference
 
 WIDTH_STEP = 0.02  # in log width and log sweep
 TUNING_STEP = 1 / 32  # of the sample rate
@@ -87,7 +87,7 @@ def geometries(profiles: Array, reference: Reference, receiver: float) -> FloatA
     rest = [
         rounded(profiles["error"] + LEAST_ERROR, 0.5),
         np.full(len(profiles), receiver),
-        show_beats(profiles),
+        show_beats(profiles) & reference.beating,
         heard * rounded(np.linalg.norm(profiles["harmonics"], axis=1), 1.5),
         heard * np.rint(retuning / WIDTH_STEP) * WIDTH_STEP,
         (profiles["pulses"] > 1) * rounded(profiles["noise"], 1),
@@ -111,6 +111,7 @@ class Design:
     nuisances: ComplexArray
     response: ComplexArray
     echoes: ComplexArray
+    ripples: ComplexArray
     blur: ComplexArray
 
 
@@ -156,6 +157,8 @@ def design(reference: Reference, geometry: Geometry) -> Design:
     power = np.exp(-np.abs(ECHO_DELAYS_S) / ECHO_SPREAD_S) * np.gradient(ECHO_DELAYS_S)
     echoes = received @ (envelope(delays_s) * np.exp(-2j * np.pi * frequency_hz * delays_s)).T
     echoes *= np.sqrt(power / power.sum() / 2)
+    ripples = received @ (pulse * np.exp(-2j * np.pi * frequency_hz * RIPPLE_DELAYS_S[:, None])).T
+    ripples *= np.sqrt(reference.ripples / 2)
 
     return Design(
         held=np.concatenate([held[0], len(WIDTHS) + held[1]]),
@@ -166,6 +169,7 @@ def design(reference: Reference, geometry: Geometry) -> Design:
         nuisances=np.hstack(nuisances),
         response=np.hstack([response, 1j * response]),
         echoes=np.hstack([echoes, 1j * echoes]),
+        ripples=np.hstack([ripples, 1j * ripples]),
         blur=ALIGNMENT * bends / 8,
     )
 

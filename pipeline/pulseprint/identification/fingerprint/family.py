@@ -8,25 +8,26 @@ physical causes, whose sizes are learned by MacKay's (1992) evidence updates fro
 no data. So one recording is enough, and more only sharpen it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
-from pulseprint.identification.fingerprint.beats import learn_lag
+from pulseprint.identification.fingerprint.beats import are_real, learn_lag
 from pulseprint.identification.fingerprint.fit import fit
 from pulseprint.identification.fingerprint.gaussians import Message, root
 from pulseprint.identification.fingerprint.measurements import evenly, members
-from pulseprint.identification.fingerprint.profiles import same_mode
-from pulseprint.identification.fingerprint.terms import REACH, Edge, Reference
+from pulseprint.identification.fingerprint.profiles import Law, same_mode
+from pulseprint.identification.fingerprint.terms import LEAST_RIPPLE, REACH, Edge, Reference
 
 PRIOR_SHARES = (1.0, 0.02, 0.02)
 """The variances of unit, mode and drift, over that between units, until recordings say more."""
 PRIOR_DEGREES = 2.0  # what the prior of each cause's size is worth
 PRIOR_UNITS = 6.0  # what the causes are worth against the units' own scatter
 ROUNDS = (4, 3)  # of learning, before and after that scatter joins the causes
-REFERENCE_PROFILES = 6
+REFERENCE_PROFILES = 8
+MOST_STEPS = 8  # towards a reference
 
 RUNGS = np.array([0, 0.01, 0.03, 0.1, 0.3, 1, 3])
 """How far a recording may lie from an enrolled emitter, past its drift: shares of `between`."""
@@ -56,7 +57,13 @@ class Family:
     def check(self) -> None:
         """Raise `ValueError` unless the arrays are a model's."""
         reference = self.reference
-        sizes = *self.own, *self.strangers, *reference.durations_s, reference.lag_s[1]
+        sizes = (
+            *self.own,
+            *self.strangers,
+            *reference.durations_s,
+            reference.lag_s[1],
+            *reference.ripples,
+        )
         shapes = len(self.mean), len(self.own), len(self.strangers)
         if shapes != (len(reference), len(RUNGS), len(RUNGS) + 1) or min(sizes) <= 0:
             raise ValueError("its model is out of range")
@@ -117,25 +124,46 @@ def learn(
 
 
 def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Reference:
-    """The family's mean pulse, by Gauss and Newton's method from two plain steps."""
+    """The family's mean pulse and ripples, by Gauss and Newton's method from two plain steps."""
     frequencies_hz = profiles["intermediate_hz"][profiles["intermediate_hz"] != 0]
     reference = Reference(
         Edge.step(float(durations_s[0]), REACH * width_s),
         Edge.step(float(durations_s[1])),
         width_s,
-        learn_lag(profiles),
+        lag_s := learn_lag(profiles),
         float(np.quantile(frequencies_hz, 0.5, method="lower")) if len(frequencies_hz) else 0.0,
+        are_real(profiles, lag_s),
     )
     clearest = np.argsort(profiles["scatter"] / profiles["pulses"] + profiles["clipped"])
     clearest = clearest[: max(REFERENCE_PROFILES, len(profiles) // 2)]
     widest = clearest[np.argsort(-profiles["width_s"][clearest], kind="stable")]
     few = profiles[widest[evenly(len(widest), REFERENCE_PROFILES)]]
-    for _ in range(2):
+    for turn in range(MOST_STEPS):
         heard = _messages(reference, few).widened(reference.any_design / 25)
         heard = Message(heard.precision.sum(axis=0), heard.linear.sum(axis=0))
         change = heard.posterior(np.zeros(len(reference)), reference.any_design)[0]
-        reference = reference.moved(change)
+        growth = _ripple_growth(reference, few, change) if turn else np.ones(1)
+        ripples = np.maximum(reference.ripples * growth, LEAST_RIPPLE)
+        reference = replace(reference.moved(change), ripples=ripples)
+        if turn and growth.max() < 2:
+            break
     return reference
+
+
+def _ripple_growth(reference: Reference, profiles: Array, mean: FloatArray) -> FloatArray:
+    """The power that sweeps show at each ripple's delay, over what the reference expects there."""
+    found, expected = np.full((2, 2 * len(reference.ripples)), 1e-9)
+    for fits in fit(reference, profiles[profiles["law"] == Law.SWEPT]):
+        shared, tolerances = fits.information, reference.any_design / 25
+        unsure = Message(shared.precision, 0 * mean).posterior(mean, tolerances)[1]
+        left = fits.observed @ shared.whiten.T - shared.terms @ mean
+        left -= left @ shared.terms @ unsure @ shared.terms.T
+        overlap = shared.ripples.T @ shared.terms
+        found += np.sum((left @ shared.ripples) ** 2, axis=0)
+        expected += len(left) * (
+            np.sum(shared.ripples**2, 0) - np.vecdot(overlap @ unsure, overlap)
+        )
+    return np.add(*np.split(found, 2)) / np.add(*np.split(expected, 2))
 
 
 def _messages(reference: Reference, profiles: Array) -> Message:

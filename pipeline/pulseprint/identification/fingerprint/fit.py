@@ -46,6 +46,7 @@ class Information:
     volume: float
     explain: FloatArray
     any_volume: float
+    ripples: FloatArray
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Fits:
     constant: FloatArray
     evidence: FloatArray
     poor: BoolArray
+    observed: FloatArray
 
 
 def fit(reference: Reference, profiles: Array, receiver: float = SAME_RECEIVER) -> Iterator[Fits]:
@@ -118,9 +120,8 @@ def _fit(
     poor |= profiles["scatter"] > UNSTEADY + 3 * profiles["noise"]
     for same in alike(steps, paths):
         information = _inform(reference, geometry, int(steps[same[0]]), int(paths[same[0]]))
-        yield Fits(
-            rows[same], information, linear[same], constant[same], evidence[same], poor[same]
-        )
+        parts = linear, constant, evidence, poor, observed
+        yield Fits(rows[same], information, *(part[same] for part in parts))
 
 
 def _observed(reference: Reference, profiles: Array, geometry: Geometry) -> FloatArray:
@@ -160,12 +161,13 @@ def _inform(reference: Reference, geometry: Geometry, step: int, path: int) -> I
 
     echoes = plan.echoes * 10 ** (ECHOES_DB[path] / 20)
     response, blur = plan.response * geometry.receiver, plan.blur * geometry.pulse_noise
-    nuisances = real(np.hstack([plan.nuisances, response, echoes, blur]))
+    nuisances = real(np.hstack([plan.nuisances, response, echoes, plan.ripples, blur]))
     errors = geometry.error + GATING * geometry.harmonic / plan.samples
     if not phased:  # a magnitude is biased where it is near the noise
         errors = errors + np.sqrt(noise + geometry.pulse_noise) / 3 * (np.abs(plan.reference) < 0.5)
     # A beat picks up this much of the echoes, and taking it out leaves that in the bins.
-    echoed = geometry.beating * 10 ** (ECHOES_DB[path] / 10) / abs(product or 1)
+    echoed = 10 ** (ECHOES_DB[path] / 10) + reference.ripples.sum()
+    echoed *= geometry.beating / abs(product or 1)
     white = np.tile(noise / 2 / plan.samples + errors**2 + echoed, 1 + phased)
     covariances = [nuisances @ nuisances.T + np.diag(white)]
     terms = [np.pad(real(plan.terms), ((0, 0), (0, len(reference) - plan.terms.shape[1])))]
@@ -189,7 +191,8 @@ def _inform(reference: Reference, geometry: Geometry, step: int, path: int) -> I
     precision = shown.T @ shown
     wide = inverse_root(picked + reference.any_root.T @ precision @ reference.any_root)
     volume, more = (-float(np.log(np.diag(each)).sum()) for each in (whiten, wide))
-    return Information(whiten, shown, precision, volume, reference.any_root @ wide.T, volume + more)
+    explain, ripples = reference.any_root @ wide.T, whiten[:, : len(white)] @ real(plan.ripples)
+    return Information(whiten, shown, precision, volume, explain, volume + more, ripples)
 
 
 def _registered(bins: ComplexArray, plan: Design) -> ComplexArray:

@@ -10,7 +10,7 @@ from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.identification.fingerprint.parameters import STEPS, Steadiness, Values
 from pulseprint.identification.fingerprint.profiles import edge_durations
 from pulseprint.identification.fingerprint.scoring import Enrolled
-from pulseprint.identification.fingerprint.terms import REACH, Edge, Reference
+from pulseprint.identification.fingerprint.terms import REACH, RIPPLE_DELAYS_S, Edge, Reference
 from pulseprint.identification.method import Model
 
 # Ratios of edges' durations.
@@ -112,7 +112,8 @@ class Population:
             reference = family.reference
             scalars = [*reference.durations_s, reference.width_s, *reference.lag_s]
             arrays = {
-                "reference": np.array([*scalars, reference.intermediate_hz]),
+                "reference": np.array([*scalars, reference.intermediate_hz, reference.beating]),
+                "ripples": reference.ripples,
                 "rise": np.array([reference.rise.amplitude, reference.rise.phase]),
                 "fall": np.array([reference.fall.amplitude, reference.fall.phase]),
                 **{field.name: getattr(family, field.name) for field in fields(Family)[1:]},
@@ -125,10 +126,14 @@ class Population:
         """Raises `ValueError` or `KeyError` for arrays that make no population."""
         families: list[Family] = []
         while (prefix := f"family{len(families)}_") + "reference" in model:
-            rise_s, fall_s, width_s, lag_s, spread_s, hz = model[prefix + "reference"].tolist()
+            rise_s, fall_s, width_s, lag_s, spread_s, hz, beating = model[
+                prefix + "reference"
+            ].tolist()
             edges = Edge(rise_s, *model[prefix + "rise"]), Edge(fall_s, *model[prefix + "fall"])
             rest = (model[prefix + field.name] for field in fields(Family)[1:])
-            families.append(Family(Reference(*edges, width_s, (lag_s, spread_s), hz), *rest))
+            ripples = model[prefix + "ripples"].reshape(RIPPLE_DELAYS_S.shape)
+            reference = Reference(*edges, width_s, (lag_s, spread_s), hz, bool(beating), ripples)
+            families.append(Family(reference, *rest))
             families[-1].check()
         steadiness = Steadiness(model["steadiness_own"], model["steadiness_others"])
         if steadiness.own.shape != (3, STEPS + 1) or steadiness.others.shape != (3, STEPS):

@@ -7,7 +7,7 @@ from it. The terms are departures from a reference: the splines' coefficients, t
 sweep, then the harmonics.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,13 +19,17 @@ from pulseprint.identification.fingerprint.profiles import BEAT_ORDERS, HARMONIC
 
 OUTER_KNOTS = 8  # they reach two and a half durations from an edge
 REACH = 16  # times the widest enrolled pulse: as far as R is described
+RIPPLE_DELAYS_S = 30e-9 * np.delete(np.arange(-12, 13), 12)
+"""Of reflections inside a transmitter, which ripple a sweep with a phase that follows its carrier.
+An amplifier in compression mirrors each to the opposite delay."""
+LEAST_RIPPLE = 1e-7
 BEAT_PARTS = 2 * len(BEAT_ORDERS)
 _DEPTHS = np.sinh(np.linspace(-3, 18, 2101))
 
 
 def _warp(depth: FloatArray) -> FloatArray:
     """The knots' scale, at depths in durations. Knots are densest where ringing is to be found."""
-    return 8 * np.arcsinh(depth / 2) - 5 * np.arcsinh(depth / 30)
+    return 8 * np.arcsinh(depth / 2) - 6 * np.arcsinh(depth / 150)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,8 @@ class Reference:
 
     `width_s` is that of the widest enrolled pulse. `lag_s` is the mean and the spread of the time
     by which a pulse's middle follows its sweep's centre. `intermediate_hz` is the typical
-    intermediate frequency, and zero for a family that shows no harmonics.
+    intermediate frequency, and zero for a family that shows no harmonics. `ripples` is the power
+    at each of `RIPPLE_DELAYS_S`.
     """
 
     rise: Edge
@@ -87,6 +92,8 @@ class Reference:
     width_s: float
     lag_s: tuple[float, float]
     intermediate_hz: float
+    beating: bool = True
+    ripples: FloatArray = field(default_factory=lambda: np.full(len(RIPPLE_DELAYS_S), LEAST_RIPPLE))
 
     @property
     def durations_s(self) -> FloatArray:
@@ -122,7 +129,7 @@ class Reference:
         causes["beats"] = self._placed("beats", np.diag(np.tile([0.003, 0.005], 4)))
         if self.intermediate_hz:
             causes["harmonics"] = self._placed("harmonics", 0.02 * np.eye(HARMONIC_PARTS))
-            causes["slopes"] = self._placed("slopes", 0.01 * np.eye(HARMONIC_PARTS))
+            causes["slopes"] = self._placed("slopes", 0.004 * np.eye(HARMONIC_PARTS))
         return causes
 
     @cached_property
@@ -171,6 +178,10 @@ def _edge_causes(edge: Edge, width_s: float) -> dict[str, FloatArray]:
         ringing = np.diag(expit(4 * depth) * np.exp(-np.maximum(depth, 0) / decay))
         causes[name] = 0.02 * of_amplitude(ringing)
         causes[f"{name} in phase"] = 0.02 * of_phase(ringing)
+    # A supply rings at its own pace, whatever the edge's.
+    ringing = np.diag(expit(4 * depth) * np.exp(-2 * np.maximum(depth_s, 0) / width_s))
+    causes["supply"] = 0.002 * of_amplitude(ringing)
+    causes["supply in phase"] = 0.01 * of_phase(ringing)
     share = np.maximum(depth_s, nothing) / width_s
     settling = -np.expm1(-share[:, None] * [16, 4, 1])
     causes["droop"] = 0.01 * of_amplitude(np.column_stack([2 * share, settling]))
