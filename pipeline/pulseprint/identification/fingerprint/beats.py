@@ -74,10 +74,11 @@ def in_bins(
     time_s = time_s + lag_s[:, None]
     frequency_hz = (profiles["sweep_hz"] / profiles["width_s"])[:, None] * time_s
     leakage, cycles = phasor(frequency_hz * time_s / 2), (frequency_hz * span_s).astype(np.float32)
-    return sum(
+    pairs = [
         np.sinc(order * cycles) * (sizes[:, [up]] * beat + sizes[:, [up + 1]] * beat.conj())
         for order, up, beat in ((1, 0, leakage), (2, 2, leakage * leakage))
-    )
+    ]
+    return pairs[0] + pairs[1]
 
 
 def learn_lag(profiles: Array) -> tuple[float, float]:

@@ -37,8 +37,8 @@ def profiles_of(pulses: Pulses) -> Array:
     measured, rate_hz = measure(pulses), pulses.sample_rate_hz
     rise, fall = measured.rise_s * rate_hz, measured.fall_s * rate_hz
     known = rise + fall + measured.carrier_hz + measured.sweep_hz_s + measured.signal_power
-    usable = np.isfinite(known) & (fall - rise >= SHORTEST_PULSE) & (pulses.lengths <= LONGEST_CUT)
-    usable = np.flatnonzero(usable & (measured.signal_power > measured.noise_power / 10))
+    sound = np.isfinite(known) & (fall - rise >= SHORTEST_PULSE) & (pulses.lengths <= LONGEST_CUT)
+    usable = np.flatnonzero(sound & (measured.signal_power > measured.noise_power / 10))
 
     width = (fall - rise)[usable]
     wanted = np.clip(width / 4, 32, -BOUNDS[0])

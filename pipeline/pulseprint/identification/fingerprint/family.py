@@ -120,7 +120,7 @@ def learn(
             levels[level] = np.tensordot(sizes[level], causes, 1)
         mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
     own, strangers = (counts / counts.sum() for counts in (OWN_COUNTS, STRANGER_COUNTS))
-    return Family(reference, mean, unsure, *levels, own, strangers)
+    return Family(reference, mean, unsure, levels[0], levels[1], levels[2], own, strangers)
 
 
 def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Reference:
@@ -190,7 +190,8 @@ def _infer(
         below = messages[-1].summed(groups)
     top = Message(below.precision[0], below.linear[0]).posterior(np.zeros(len(design)), design)
 
-    means, covariances, moments = top[0][None], top[1][None], []
+    means, covariances = top[0][None], top[1][None]
+    moments: list[tuple[FloatArray, FloatArray]] = []
     for groups, (precision, linear), step in zip(tree[::-1], messages[::-1], levels, strict=True):
         parent = np.empty(len(linear), int)
         parent[np.concatenate(groups)] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
@@ -202,7 +203,7 @@ def _infer(
         if groups is not tree[0]:
             means, pulled = means + gradient @ step, step @ pulled
             covariances = covariances + step - pulled - pulled.mT - step @ expected @ step
-    return *top, moments
+    return top[0], top[1], moments
 
 
 def _resized(

@@ -120,7 +120,7 @@ def _fit(
     poor |= profiles["scatter"] > UNSTEADY + 3 * profiles["noise"]
     for same in alike(steps, paths):
         information = _inform(reference, geometry, int(steps[same[0]]), int(paths[same[0]]))
-        parts = linear, constant, evidence, poor, observed
+        parts: tuple[Array, ...] = linear, constant, evidence, poor, observed
         yield Fits(rows[same], information, *(part[same] for part in parts))
 
 

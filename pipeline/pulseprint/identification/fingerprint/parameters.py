@@ -115,7 +115,7 @@ class Steadiness:
         A mode that an emitter was never heard in is one change, of width and interval together.
         """
         ratios = np.where(mode_heard, 1.0, NEW_MODE)
-        for clue in np.flatnonzero(np.isfinite(asked.values[row])):
+        for clue in np.flatnonzero(np.isfinite(asked.values[row])).tolist():
             near = _densities(asked, row, heard, clue, emitter, kept)
             if (known := np.isfinite(near[:, 0])).any():
                 sisters = near[known] @ self.others[clue] + 1e-300

@@ -19,7 +19,8 @@ BEAT_SPAN = (1 / 12, 19 / 20)  # the share of a pulse in which its edges have se
 BEAT_SEGMENTS = 16
 HARMONIC_ORDERS = (2, 3, 4, 5, 0, -1)  # 0 is the local oscillator, and -1 the other sideband
 HARMONIC_PARTS = 2 * len(HARMONIC_ORDERS) - 1
-SAME_MODE = 0.15  # the log ratio of two widths, or of two sweeps, that still is one mode
+SAME_MODE = 0.06  # the share by which a mode's width or sweep may differ between recordings
+SAME_TRAIN = 0.15  # likewise between pulses, which are noisier
 MOST_MODES = 4
 LEVELLED_DEPTHS = (80, 40)  # the samples that format 1 kept of each edge
 LEAST_SHARE = 0.1  # of a train's pulses: fewer are strays
@@ -98,13 +99,14 @@ def held_bins(width: float, margins: Array, levelled: bool) -> list[IntArray]:
     ]
 
 
-def same_mode(one: Array, others: Array) -> Array:
+def same_mode(one: Array, others: Array, within: float = SAME_MODE) -> Array:
     """Which of `others` have the law, the width and the sweep of the profile `one`."""
     sweeps_hz = np.abs(others["sweep_hz"] - one["sweep_hz"])
+    slack_s = within * one["width_s"] + 0.5 / one["rate_hz"]
     return (
         (others["law"] == one["law"])
-        & (np.abs(np.log(others["width_s"] / one["width_s"])) < SAME_MODE)
-        & (sweeps_hz <= SAME_MODE * np.abs(one["sweep_hz"]))
+        & (np.abs(others["width_s"] - one["width_s"]) < slack_s)
+        & (sweeps_hz <= within * np.abs(one["sweep_hz"]))
     )
 
 
@@ -113,13 +115,14 @@ def pool(profiles: Array) -> Array:
     profiles = profiles[profiles["pulses"] > 0]
     if len(profiles) < 2:
         return profiles
-    means, left, least = [], np.arange(len(profiles)), LEAST_SHARE * len(profiles)
+    means: list[Array] = []
+    left, least = np.arange(len(profiles)), LEAST_SHARE * len(profiles)
     shapes = profiles[["law", "width_s", "sweep_hz"]]
     while len(left) >= max(least, 1) and len(means) < MOST_MODES:
-        steps = np.rint(np.log(shapes["width_s"][left]) / SAME_MODE) + 1e3 * shapes["law"][left]
+        steps = np.rint(np.log(shapes["width_s"][left]) / SAME_TRAIN) + 1e3 * shapes["law"][left]
         commonest = left[max(members(steps), key=len)]
         typical = commonest[np.argsort(shapes["width_s"][commonest])[len(commonest) // 2]]
-        same = same_mode(shapes[typical], shapes[left])
+        same = same_mode(profiles[typical], shapes[left], SAME_TRAIN)
         if same.sum() < least and means:
             break
         means.append(_mean(profiles[left[same]]))

@@ -153,7 +153,8 @@ class Enrolled:
 
     def calibrated(self) -> Family:
         """The family with the weights that leaving out each recording, and each emitter, gives."""
-        own, strangers = [np.zeros((0, len(RUNGS)))], [np.zeros((0, len(RUNGS) + 1))]
+        own: list[FloatArray] = [np.zeros((0, len(RUNGS)))]
+        strangers: list[FloatArray] = [np.zeros((0, len(RUNGS) + 1))]
         for row in self._fits.keys() & set(evenly(len(self.profiles), HELD_OUT)):
             profile, column = self.profiles[[row]], self.column[row]
             hidden = np.arange(self.source.max() + 1) == self.source[row]

@@ -190,8 +190,8 @@ def _migrate(file: h5py.File, text: bytes) -> EmitterLibrary:
         if row.emitter.strip().casefold() == UNDECIDED:  # it was a name like any other
             labels["emitter"] = f"{row.emitter} (an emitter)"
         profiles = check_profiles(pool(format1.profiles_from(features[span], rate_hz)))
-        rest = math.nan, WorkingParameters(), profiles, Pulses.from_cuts([], rate_hz), kept
-        entries.append(Entry(*labels.values(), *rest))
+        labels |= {"time_s": math.nan, "parameters": WorkingParameters(), "controls": kept}
+        entries.append(Entry(**labels, profiles=profiles, samples=Pulses.from_cuts([], rate_hz)))
     settings = index.settings.model_dump()
     if settings["stranger_prior"] == 0.1:  # that format's default, which suited its own verdicts
         del settings["stranger_prior"]
