@@ -17,8 +17,8 @@ ANY_SPEED = {"normal": [9.0, 4.0]}
 class Centre:
     """`sources` names the table that each ESM sensor delivers.
 
-    Bearings alone make no track, so an ESM sensor "alone" keeps the radar's tracks, under a library
-    in which speed says nothing of the class.
+    An ESM sensor "alone" keeps the radar's tracks, under a library in which speed says nothing of
+    the class.
     """
 
     sources: Mapping[str, str]

@@ -69,9 +69,12 @@ class _Growth:
         verdicts, log_ratios = judge(self.library, entries, self.naming)
         for entry, verdict, row in zip(entries, verdicts, log_ratios, strict=True):
             flaw = None if verdict.named else self._flaws.get(entry.id)
+            if self._too_short(entry):
+                flaw = "too short for hardware alone"
             self.verdicts[entry.id] = verdict.doubted(flaw) if flaw else verdict
             self._log_ratios[entry.id] = row
-        return [e for e in self._fresh(entries) if not self.verdicts[e.id].named]
+        unnamed = [entry for entry in self._fresh(entries) if not self.verdicts[entry.id].named]
+        return [entry for entry in unnamed if len(entry) and not self._too_short(entry)]
 
     def found(self, entries: list[Entry]) -> bool:
         """Make an emitter of each cluster that is a new one. Returns whether there was any."""
@@ -99,7 +102,7 @@ class _Growth:
 
     def enrol(self, entries: Sequence[Entry]) -> bool:
         """Add the named entries that teach something: a mode not yet settled, or its drift."""
-        owned, chosen = self._owned(), []
+        owned, chosen = self._owned(), list[Entry]()
         named = [entry for entry in self._fresh(entries) if self.verdicts[entry.id].named]
         for entry in sorted(named, key=lambda entry: -self.verdicts[entry.id].probability):
             if not (own := owned.get(self.verdicts[entry.id].emitter)):
@@ -239,18 +242,13 @@ class _Growth:
         return {entry.id: entry for entry in self.library.entries}
 
     def _fresh(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Those that may join the library.
+        stored = self._stored()
+        return [entry for entry in entries if entry.id not in stored]
 
-        On hardware alone, short pulses of sisters look alike, and the library would teach itself
-        that they are one emitter.
-        """
-        stored, least = self._stored(), FEW_SAMPLES * self.hardware_only
-        return [
-            entry
-            for entry in entries
-            if entry.id not in stored
-            and np.any(entry.profiles["width_s"] * entry.profiles["rate_hz"] >= least)
-        ]
+    def _too_short(self, entry: Entry) -> bool:
+        """On hardware alone, sisters' short pulses look alike, and no label says otherwise."""
+        samples = entry.profiles["width_s"] * entry.profiles["rate_hz"]
+        return self.hardware_only and bool(np.all(samples < FEW_SAMPLES))
 
     def _owned(self) -> dict[str, list[Entry]]:
         owned = defaultdict(list)
