@@ -21,7 +21,8 @@ FEWEST_IN_BIN = 10
 
 CAPTIONS = {
     "field_30": "Emitters heard in modes that enrolment never saw, among as many strangers.",
-    "transfer": "The same, on travelling-wave tubes, on which no method was developed.",
+    "transfer": "The same, on active arrays, on which no method was developed.",
+    "tubes": "The same, on travelling-wave tubes.",
     "magnetrons": "Marine magnetrons of one model, in three pulse lengths.",
     "snr": "Enrolled at one SNR, and tested at others.",
     "newcomers": "Emitters that no training saw, enrolled from one mode.",
