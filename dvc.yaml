@@ -48,7 +48,7 @@ stages:
       - results/${dataset.name}/work/fusion: {persist: true}
   studies:  # runs them if `studies` is true, and otherwise keeps what `snakemake studies` has left
     cmd: snakemake study_artifacts
-    params: [studies, emitter_studies, fusion_studies, joined]
+    params: [studies, emitter_studies, fusion_studies, joined, watch]
     deps:
       - results/${dataset.name}/work/sources/studies.txt
     outs:

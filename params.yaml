@@ -200,3 +200,9 @@ joined:                     # from raw pulses to a named ship
   enrolment_recordings: 3   # of each radar in each enrolment mode
   enrolment_pulses: 16
   relation_net: {}
+
+watch:                      # dark ships and false identities, with no labels
+  seed: 1700
+  coasts: 1                 # and one with real traffic, if PULSEPRINT_DATA has ais/solent.csv
+  ships: 40
+  days: 3

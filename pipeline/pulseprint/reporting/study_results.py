@@ -34,6 +34,7 @@ CAPTIONS = {
     "receiver": "Enrolled through a calibrated receiver, and tested through others.",
     "populations": "Each drawn population of emitters by itself.",
     "joined": "From raw pulses and radar plots to a named ship, with sister ships to tell apart.",
+    "watch": "Ships known by their radars with no labels, over several simulated days.",
     "report_levels": "Two ESM sensors beside the radar, at every pairing of report levels.",
     "manoeuvre": "Classes of equal speed, told apart by manoeuvre alone.",
     "wrong_sensor": "A sensor that is sure of the wrong class, beside honest ones.",

@@ -4,7 +4,9 @@ As in the identification half, each function returns the jobs whose tables are p
 names of those tables.
 """
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pulseprint.experiments.emitter_studies import registry as emitter_studies
@@ -12,7 +14,7 @@ from pulseprint.experiments.emitter_studies.settings import EmitterStudySettings
 from pulseprint.experiments.fusion_studies import registry as fusion_studies
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
 from pulseprint.experiments.joined import registry as joined
-from pulseprint.experiments.joined.settings import JoinedSettings
+from pulseprint.experiments.joined.settings import JoinedSettings, WatchSettings
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
 from pulseprint.files.settings import Settings
@@ -22,6 +24,7 @@ from pulseprint.workflow.methods import ChosenMethod, chosen_methods
 from pulseprint.workflow.settings import MethodEntry, Params
 
 EXPERIMENTS = "pulseprint.experiments"
+REAL_TRAFFIC = "ais/solent.csv"  # in the folder that PULSEPRINT_DATA names
 
 
 def experiment(
@@ -36,6 +39,7 @@ def experiment(
     parts: Sequence[Job] = (),
     more: Sequence[Any] = (),
     method: ChosenMethod | None = None,
+    files: Sequence[Path] = (),
 ) -> Job:
     """A job that calls `function`, as `pulseprint.stages.experiment` describes."""
     schema, models = f"{type(settings).__module__}:{type(settings).__name__}", models or {}
@@ -51,7 +55,7 @@ def experiment(
     inputs = {"models": [*models.values()], "parts": parts}
     suffix, code = "h5" if prefix is None else "zip", [function, schema]
     if method is None:
-        return jobs.add(stage, f"{name}.{suffix}", "experiment", arguments, inputs, code)
+        return jobs.add(stage, f"{name}.{suffix}", "experiment", arguments, inputs, code, files)
     arguments["entry"] = {"name": method.name} | method.arguments(settings.model_dump()["seed"])
     name, code = f"{name}.{method.name}.{suffix}", [*code, method.path]
     return jobs.add(
@@ -117,7 +121,7 @@ def _studied_methods(
 def fusion_study_tables(
     jobs: Jobs, params: Params, source: str, swept: bool
 ) -> dict[Job, list[str]]:
-    """The fusion studies, and the joined study, which needs both halves."""
+    """The fusion studies, and those that join both halves."""
     studies: list[Job] = []
     if params.fusion and (settings := params.fusion_studies):
         studies += [
@@ -126,6 +130,8 @@ def fusion_study_tables(
         ]
     if params.fusion and params.methods is not None and params.joined:
         studies += _joined_studies(jobs, params.joined)
+    if params.fusion and params.methods is not None and params.watch:
+        studies.append(_watch_study(jobs, params.watch))
     return _gathered(jobs, studies, "fusion/studies.csv")
 
 
@@ -144,6 +150,22 @@ def _joined_studies(jobs: Jobs, settings: JoinedSettings) -> Iterator[Job]:
         ]
         prefix = f"fusion/studies/{study}_"
         yield experiment(jobs, "studies", study, f"{module}:run", settings, prefix, parts=parts)
+
+
+def _watch_study(jobs: Jobs, settings: WatchSettings) -> Job:
+    """A job for each coast, and one more on real traffic where that is at hand."""
+    coasts: list[list[Path]] = [[] for _ in range(settings.coasts)]
+    if (data := os.environ.get("PULSEPRINT_DATA")) and Path(data, REAL_TRAFFIC).is_file():
+        coasts.append([Path(data, REAL_TRAFFIC)])
+    call = f"{EXPERIMENTS}.joined.watch:part", settings
+    parts = [
+        experiment(jobs, "studies", f"watch-{at}", *call, more=[at, *map(str, real)], files=real)
+        for at, real in enumerate(coasts)
+    ]
+    function = f"{EXPERIMENTS}.joined.watch:run"
+    return experiment(
+        jobs, "studies", "watch", function, settings, "fusion/studies/watch_", parts=parts
+    )
 
 
 def _gathered(jobs: Jobs, studies: list[Job], table: str) -> dict[Job, list[str]]:

@@ -50,7 +50,7 @@ KINDS = {
     ),
     "fusion_studies": Kind(
         fusion_study_tables,
-        ("fusion_studies", "joined"),
+        ("fusion_studies", "joined", "watch"),
         STUDY_ROW,
         "value",
         "fusion/studies_sweep",

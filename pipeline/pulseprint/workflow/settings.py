@@ -12,7 +12,7 @@ from pulseprint.experiments.emitters.settings import (
     GridSettings,
 )
 from pulseprint.experiments.fusion_studies.settings import FusionStudySettings
-from pulseprint.experiments.joined.settings import JoinedSettings
+from pulseprint.experiments.joined.settings import JoinedSettings, WatchSettings
 from pulseprint.experiments.ships.settings import ShipSettings
 from pulseprint.files.settings import Settings
 from pulseprint.simulation.lab.settings import SimulationSettings
@@ -51,6 +51,7 @@ class Params(Settings):
     emitter_studies: EmitterStudySettings | None = EmitterStudySettings()
     fusion_studies: FusionStudySettings | None = FusionStudySettings()
     joined: JoinedSettings | None = JoinedSettings()
+    watch: WatchSettings | None = WatchSettings()
 
     @property
     def results(self) -> Path:
