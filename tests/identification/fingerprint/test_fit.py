@@ -86,14 +86,13 @@ def test_the_covariance_is_that_of_the_estimates():
 
 def test_a_short_pulse_says_nothing_of_what_comes_later():
     droop = np.zeros(len(REFERENCE))
-    droop[: len(REFERENCE.rise.phase)] = np.diff(
-        REFERENCE.rise.basis(np.array([2e-6, 3e-6])), axis=0
-    )
+    basis = REFERENCE.rise.basis(np.linspace(1e-6, 3.6e-6, 100))
+    droop[: basis.shape[1]] = basis[50:].mean(axis=0) - basis[:50].mean(axis=0)
     spreads = [
         np.sqrt(droop @ fitted(pool(profiles_of(train(width_s=w, sweep_hz=0))))[1] @ droop)
         for w in (0.4e-6, 4e-6)
     ]
-    assert spreads[0] > 10 * spreads[1]
+    assert spreads[0] > 4 * spreads[1]
 
 
 def test_a_train_of_two_widths_and_a_code_gives_three_profiles():

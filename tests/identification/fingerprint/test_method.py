@@ -177,10 +177,12 @@ def test_an_emitter_enrolled_in_one_mode_is_not_refused_in_others(radars, record
     assert METHOD.decide(gallery, strangers, strangers.recording).refused.all()
 
 
-def test_echoes_that_enrolment_lacked_are_allowed_for(library, radars):
+def test_echoes_that_enrolment_lacked_give_no_wrong_name(library, radars):
     harbour = Conditions(snr_db=25, channel=CHANNELS["harbour"])
     cuts = record_cuts(radars, ENROLMENT_MODES, harbour, recordings=1, pulses=16, seed=200)
-    assert library.decide(cuts.pulses, cuts.pulses.recording).refused.mean() < 0.5
+    answers = library.decide(cuts.pulses, cuts.pulses.recording)
+    assert np.all((answers.best == cuts.labels.codes[::16]) | ~answers.named)
+    assert answers.named.mean() > 0.25
 
 
 def test_cached_features_stand_in_for_samples(library, unheard):

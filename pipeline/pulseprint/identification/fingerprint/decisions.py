@@ -54,7 +54,7 @@ class Evidence(Table):
     @property
     def ranking(self) -> FloatArray:
         """Log likelihoods less the best, and level where nothing could be compared."""
-        own = np.maximum(self.pairs["own"], -1e30)
+        own = np.maximum(self.pairs["rank"], -1e30)
         return np.maximum(own - own.max(axis=1, keepdims=True, initial=-1e30), 10 * RULED_OUT)
 
     def against(self, sisters: FloatArray) -> FloatArray:
@@ -157,6 +157,9 @@ def decide(names: TextArray, evidence: Evidence, rules: Rules) -> Decisions:
         "no enrolled mode like it": new_mode,
         "its hardware fits no enrolled emitter": fails,
     }
+    # The emitters share their likelihood as they share the probability.
+    total = np.logaddexp.reduce(ratios, axis=1, keepdims=True)
+    shared = np.maximum(total + np.log(probabilities[:, :-2] + 1e-300), RULED_OUT)
     labels = np.append(names, ["", ""])[order[:, :2]]
     runner_up = np.where(named, of(present, 1), of(present) & described)
     return Decisions(
@@ -166,7 +169,7 @@ def decide(names: TextArray, evidence: Evidence, rules: Rules) -> Decisions:
         reason=np.select(list(reasons.values()), list(reasons), "a stranger fits too"),
         runner_up=np.where(runner_up, np.where(named, labels[:, 1], labels[:, 0]), ""),
         probabilities=probabilities[:, :-2],
-        log_likelihood=ratios,
+        log_likelihood=np.where(described[:, None] & present, shared, ratios),
         pulses=evidence.pulses,
         misfit=of(pairs["misfit"]),
         stranger_probability=stranger,

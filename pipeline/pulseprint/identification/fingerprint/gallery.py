@@ -83,7 +83,7 @@ class Gallery:
         """An emitter is judged in the family, and through the receiver, that suit it best."""
         hidden = np.zeros(len(self.heard.emitter), bool) if hidden is None else hidden
         shape = len(profiles), len(self.names)
-        pairs = np.full(shape, np.array((-np.inf, -np.inf, 1e9, 0, 0), PAIR))
+        pairs = np.full(shape, np.array((-np.inf, -np.inf, -np.inf, 1e9, 0, 0), PAIR))
         any_design, information = np.full(shape[0], -np.inf), np.zeros(shape[0])
         poor = np.zeros(shape[0], bool)
         for enrolled, (receiver, odds) in product(self.families, RECEIVERS.items()):

@@ -27,9 +27,10 @@ from pulseprint.identification.fingerprint.profiles import same_mode
 
 HELD_OUT = 160  # profiles that set a family's weights
 LEAST_SPREAD = 0.02  # of the noise: an axis along which units differ less is dropped
-PAIR = np.dtype([(name, float) for name in ("own", "sister", "misfit", "chance", "mode_heard")])
-"""A profile against an emitter: its log likelihoods under it and under a sister of it. `misfit` is
-near one for the right emitter, and `chance` is how often its own recordings have a larger one."""
+PAIR = np.dtype([(n, float) for n in ("own", "rank", "sister", "misfit", "chance", "mode_heard")])
+"""A profile against an emitter: its log likelihood under it, the same for ranking emitters, and
+that under a sister. `misfit` is near one for the right emitter, and `chance` is how often the
+emitter's own recordings have a larger one."""
 
 
 class View(NamedTuple):
@@ -45,6 +46,7 @@ class View(NamedTuple):
     shown: FloatArray
     spread: FloatArray
     between: FloatArray
+    mode: FloatArray
 
 
 @lru_cache(CACHED)
@@ -57,7 +59,8 @@ def view_of(family: Family, information: Information) -> View:
     spread = np.maximum(spread[kept], 1e-12)
     axes = (family.root @ axes[:, kept] / np.sqrt(spread)).T
     shown, volume = axes @ precision, np.linalg.slogdet(wider)[1] / 2
-    return View(widen, precision, volume, axes, shown, spread, shown @ family.between @ shown.T)
+    between, mode = shown @ family.between @ shown.T, np.vecdot(shown @ family.mode, shown)
+    return View(widen, precision, volume, axes, shown, spread, between, mode)
 
 
 @dataclass(frozen=True)
@@ -75,18 +78,17 @@ class Scores:
 
 
 def _tempered(
-    own: FloatArray, means: FloatArray, whiten: FloatArray, weights: FloatArray
+    own: FloatArray, means: FloatArray, whiten: FloatArray, weights: FloatArray, errors: FloatArray
 ) -> FloatArray:
-    """With the best emitter's lead over another cut to the real share of their difference.
+    """With the best emitter's lead cut over those that it hardly differs from.
 
-    Identical units differ too, by the errors of their enrolment, and over dozens of axes that looks
-    like evidence. This is James and Stein's shrinkage for it.
+    Identical units differ too, by the variances `errors` of their enrolment, and over dozens of
+    axes that looks like evidence. A lead counts in full only from twice that difference.
     """
     best, rows = np.unique(own.argmax(axis=1), return_inverse=True)
     apart = ((means - means[best, None]) @ whiten[best].mT) ** 2 @ weights[best, :, None]
-    noise = np.vecdot(whiten, whiten)
-    errors = (weights * noise)[best] @ (1 / noise - 1).T
-    real = 1 - (errors + errors[np.arange(len(best)), best, None]) / (apart[..., 0] + 1e-12)
+    errors = (weights * np.vecdot(whiten, whiten))[best] @ errors.T
+    real = apart[..., 0] / (errors + errors[np.arange(len(best)), best, None] + 1e-12) - 1
     top = own.max(axis=1, keepdims=True)
     return top + (own - top) * real.clip(0.01, 1)[rows]
 
@@ -148,7 +150,12 @@ class Enrolled:
         misfit, wobble = squares @ weights / mean, 2 * square / mean**2 / 9
         pairs["chance"] = (ndtr((1 - wobble - np.cbrt(misfit)) / np.sqrt(wobble)) @ family.own).T
         pairs["misfit"] = misfit[..., 0].T
-        pairs["own"] = _tempered(pairs["own"], means, whiten, weights[..., 0])
+        # What a new mode adds to an emitter's covariance is no error of its enrolment.
+        errors = np.maximum(1 / np.vecdot(whiten, whiten) - 1 - np.outer(mode < 0, view.mode), 0)
+        own = np.where(
+            np.isin(np.arange(len(mode)), np.delete(self.column, gone)), pairs["own"], -1e30
+        )
+        pairs["rank"] = _tempered(own, means, whiten, weights[..., 0], errors)
         return Scores(pairs, rungs, any_unit, float(np.log1p(np.diag(view.between)).sum() / 2))
 
     def calibrated(self) -> Family:
