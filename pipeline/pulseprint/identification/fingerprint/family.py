@@ -38,7 +38,10 @@ STRANGER_COUNTS = np.array([0.02, 0.03, 0.05, 0.15, 0.35, 0.5, 0.4, 0.5])
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """`unsure` is the covariance of `mean` itself. `own` and `strangers` weigh the `RUNGS`."""
+    """`unsure` is the covariance of `mean` itself. `own` and `strangers` weigh the `RUNGS`.
+
+    `misfit` is what an emitter's own recordings are expected to have.
+    """
 
     reference: Reference
     mean: FloatArray
@@ -48,6 +51,7 @@ class Family:
     drift: FloatArray
     own: FloatArray
     strangers: FloatArray
+    misfit: FloatArray
 
     @cached_property
     def root(self) -> FloatArray:
@@ -57,13 +61,8 @@ class Family:
     def check(self) -> None:
         """Raise `ValueError` unless the arrays are a model's."""
         reference = self.reference
-        sizes = (
-            *self.own,
-            *self.strangers,
-            *reference.durations_s,
-            reference.lag_s[1],
-            *reference.ripples,
-        )
+        sizes = [*self.own, *self.strangers, self.misfit.item(), *reference.durations_s]
+        sizes += [reference.lag_s[1], *reference.ripples]
         shapes = len(self.mean), len(self.own), len(self.strangers)
         if shapes != (len(reference), len(RUNGS), len(RUNGS) + 1) or min(sizes) <= 0:
             raise ValueError("its model is out of range")
@@ -120,7 +119,9 @@ def learn(
             levels[level] = np.tensordot(sizes[level], causes, 1)
         mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
     own, strangers = (counts / counts.sum() for counts in (OWN_COUNTS, STRANGER_COUNTS))
-    return Family(reference, mean, unsure, levels[0], levels[1], levels[2], own, strangers)
+    return Family(
+        reference, mean, unsure, levels[0], levels[1], levels[2], own, strangers, np.ones(1)
+    )
 
 
 def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Reference:

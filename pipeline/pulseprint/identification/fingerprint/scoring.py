@@ -147,7 +147,7 @@ class Enrolled:
         # root is close to normal (Wilson and Hilferty 1931).
         weights = (spread / (1 + spread) + 1e-12)[..., None]
         mean, square = (np.sum((weights * variances) ** n, axis=1)[:, None] for n in (1, 2))
-        misfit, wobble = squares @ weights / mean, 2 * square / mean**2 / 9
+        misfit, wobble = squares @ weights / mean / family.misfit, 2 * square / mean**2 / 9
         pairs["chance"] = (ndtr((1 - wobble - np.cbrt(misfit)) / np.sqrt(wobble)) @ family.own).T
         pairs["misfit"] = misfit[..., 0].T
         # What a new mode adds to an emitter's covariance is no error of its enrolment.
@@ -162,20 +162,25 @@ class Enrolled:
         """The family with the weights that leaving out each recording, and each emitter, gives."""
         own: list[FloatArray] = [np.zeros((0, len(RUNGS)))]
         strangers: list[FloatArray] = [np.zeros((0, len(RUNGS) + 1))]
+        misfits = [1.0] * 4
         for row in self._fits.keys() & set(evenly(len(self.profiles), HELD_OUT)):
             profile, column = self.profiles[[row]], self.column[row]
             hidden = np.arange(self.source.max() + 1) == self.source[row]
             scores = self.score(next(fit(self.family.reference, profile)), profile, hidden)
             if np.any(self.source[self.column == column] != self.source[row]):
                 own.append(scores.rungs[:, column])
+                misfits.append(min(scores.pairs["misfit"][0, column], 1))
             if len(others := np.delete(scores.rungs[0], column, axis=0)):
                 sisters = np.logaddexp.reduce(others) - np.log(len(others))
                 strangers.append(np.append(sisters, scores.any_unit)[None])
         # An emitter's recordings all lie alike from the others, so they count as one stranger.
         counts = max(len(strangers) / len(self.emitters), 1) * STRANGER_COUNTS
-        weights = mixture_weights(np.vstack(own), OWN_COUNTS)
         return replace(
-            self.family, own=weights, strangers=mixture_weights(np.vstack(strangers), counts)
+            self.family,
+            own=mixture_weights(np.vstack(own), OWN_COUNTS),
+            strangers=mixture_weights(np.vstack(strangers), counts),
+            # Nuisances are seldom as large as they may be. Half of that slack is kept in reserve.
+            misfit=np.array([1 + np.mean(misfits)]) / 2,
         )
 
     def _compare(self, information: Information, modes: tuple[int, ...]) -> list[FloatArray]:
