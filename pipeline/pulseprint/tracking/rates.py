@@ -146,12 +146,11 @@ class BearingRates:
     def learn(self, time: float, density: FloatArray, tracks: int) -> float:
         """Count reports up to `time`, given each one's density from all the `tracks`.
 
-        Returns the seconds that they stand for. Only what is far from every track is a stray.
+        Returns the seconds that they stand for. Each is shared between tracks and strays, by EM.
         """
         step_s = min(time - self.time, PATIENCE / self.target_hz) if self._sums[0] else 0.0
-        strays = LEAST_UNTRACKED / (LEAST_UNTRACKED + 2 * np.pi * density)
         own = density / (density + self.untracked / (2 * np.pi))
         kept = min(REMEMBERED_REPORTS / (self._sums[0] + 1), 1)
-        self._sums = kept * self._sums + (len(density), strays.sum(), own.sum() / tracks, step_s)
+        self._sums = kept * self._sums + (len(density), (1 - own).sum(), own.sum() / tracks, step_s)
         self.time = time
         return step_s
