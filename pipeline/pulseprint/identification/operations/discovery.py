@@ -31,7 +31,7 @@ TEACHING = 2.0  # the log ratio at which clusters are pure enough to learn from
 FEW = 8  # recordings, from which nothing is learned of how units vary
 PER_MODE = 8  # recordings that settle a mode: later ones join only to follow its drift
 DRIFT_S = 3600.0
-REFIT_SHARE = 1 / 3  # of its recordings that are new when a library learns afresh
+REFIT_SHARE = 0.5  # of its recordings that are new when a library learns afresh
 WITNESSES = 3  # modes of an emitter that are asked whether it is another
 UNNAMED = "\t"  # starts a new emitter's name until it has a number
 
