@@ -86,7 +86,8 @@ class _Growth:
             self._teach([[entries[at] for at in rows] for rows in pure], means)
             ratios = likeness(self.library, entries, self.hardware_only)
         clusters = []
-        for rows in cluster(ratios):
+        untaught = self.library is before and len(before.entries) <= FEW
+        for rows in cluster(ratios, TEACHING * untaught):
             own = [entries[at] for at in rows]
             mean = np.mean([self._log_ratios[entry.id] for entry in own], axis=0, keepdims=True)
             if posterior(self.library, mean)[0, -1] >= (0.5 if len(own) > 1 else self.name_at):
