@@ -34,7 +34,7 @@ def track_map(
     tracks: pd.DataFrame, declarations: pd.DataFrame, csv: str, results: Results | None = None
 ) -> TrackMap:
     """`results` adds the sensors, alerts and loose plots, with dates and degrees if it has them."""
-    names = [column[2:] for column in tracks if column.startswith("p_")]
+    names = [column[2:] for column in tracks.columns if column.startswith("p_")]
     tracks = tracks.sort_values("time", kind="stable")
     groups = tracks.groupby("track").indices
     most = max(MOST_ROWS // len(groups), 2)
@@ -70,7 +70,7 @@ def track_map(
             if name in shown and peaks[at] >= 0.01
         ]
         if declared is not None and number in declared.index:
-            shares = declared.loc[number].dropna()
+            shares = declared.loc[track["track"]].dropna()
             track["shares"] = [[n.removeprefix("share_"), round(v, 4)] for n, v in shares.items()]
         drawn.append(track)
 

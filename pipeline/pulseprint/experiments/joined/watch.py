@@ -127,7 +127,7 @@ def _discover(
     formerly = History.of(library).formerly
     now = {old: name for name, olds in formerly.items() for old in olds}
 
-    def rows() -> Iterator[tuple[str, float, str, str]]:
+    def rows() -> Iterator[tuple[object, ...]]:
         for each in (verdict.renamed(now) for verdict in verdicts):
             ratios, olds = each.ratios, formerly.get(each.emitter)
             yield (

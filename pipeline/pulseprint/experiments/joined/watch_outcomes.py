@@ -20,7 +20,7 @@ def judge(results: Results, day: Day, honest_before: Collection[str]) -> pd.Data
     longest such. An alert on a track of no ship is laid to an honest one."""
     tracks, ships = results.tracks, np.arange(len(day.paths))
     times = tracks["time"].unique()
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     for time_s in times[:: max(len(times) // LOOKS, 1)]:
         now = tracks[tracks["time"] == time_s]
         mine, theirs, _ = assign(now[["x", "y"]].to_numpy(), day.paths.at(time_s, ships), CUTOFF_M)

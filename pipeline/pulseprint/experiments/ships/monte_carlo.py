@@ -172,7 +172,7 @@ def _population(settings: ShipSettings, rng: np.random.Generator) -> Ships:
     speed, length = (
         rng.normal(*_column(settings, name)[kind].T) for name in ("speed_m_s", "length_m")
     )
-    return Ships(kind, np.abs(speed), length, rng.uniform(0, 2 * np.pi, len(kind)))
+    return Ships(kind, np.abs(speed), np.asarray(length), rng.uniform(0, 2 * np.pi, len(kind)))
 
 
 def _column(settings: ShipSettings, name: str) -> FloatArray:

@@ -70,7 +70,7 @@ def read_geometry(columns: Columns, plane: Plane) -> dict[str, Array]:
             )
             columns.refuse(placed & ~np.isnan(bearing), name, cause)
         bearing = np.where(placed, np.nan, bearing)
-    across = np.radians(np.fmax(*(_noise(sensor, name) for name in BEARINGS)))
+    across = np.radians(np.fmax.reduce([_noise(sensor, name) for name in BEARINGS]))
     if "heading_deg" in sensor.noise:
         across = np.hypot(across, np.radians(sensor.noise["heading_deg"]))
     return found | {

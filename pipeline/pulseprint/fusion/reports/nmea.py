@@ -65,7 +65,9 @@ class NmeaLog(Values):
             said = table["mmsi"].map(self.ships[name]).astype(object)
             known = {label.casefold() for label in labels[name]}
             usable = [str(value).casefold() in known for value in said]
-            table[name] = said.astype(float) if name == "length" else said.where(usable, None)
+            table[name] = (
+                said.astype(float) if name == "length" else said.where(np.array(usable), None)
+            )
         super().__init__(str(path), table.drop(columns="line"))
         self.rows = table["line"].to_numpy(int)
 
