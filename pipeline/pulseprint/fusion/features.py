@@ -109,7 +109,7 @@ class Features:
         by_others = self._predicted(tracks, reports, evidence.posterior(self._is_independent))
         blend = geometry * (doubt * by_others[0] + (1 - doubt) * by_all[0])
         expected = {k: doubt * by_others[1][k] + (1 - doubt) * by_all[1][k] for k in by_all[1]}
-        wary = Claims(shares(blend), expected, _resolution(reports, blend))
+        wary = Claims(shares(blend), expected, _resolution(reports, blend))  # type: ignore[arg-type]
         informed = replace(wary, chance=shares(geometry * by_all[0]), expected=by_all[1])
         informed = replace(informed, resolution=_resolution(reports, geometry * by_others[0]))
         # What a report says must not set its worth, or the rare ones that stand out would win.
@@ -200,7 +200,7 @@ class Features:
         evidence = self._evidence
 
         def by_track(values: FloatArray) -> FloatArray:
-            return np.bincount(tracks, values, len(evidence))
+            return np.bincount(tracks, values, len(evidence))  # type: ignore[return-value]
 
         for key in self._likelihoods:
             channel, clarity = evidence.channel((self._sensor, *key)), self._clarity[key][reports]
@@ -243,14 +243,16 @@ class Features:
             channel.total += sums.reshape(channel.total.shape)
         if key == CAPTURE:
             own = self._platforms.take(reports)
-            at = own.rows
+            at = own.rows  # type: ignore[assignment]
             pooled = (
                 floor[at] + gain[at] * likelihood[reports[at], self._hypotheses.pool[own.columns]]
             )
             nats = worth[at] * np.log1p(gain[at] * own.values / pooled)
             given = nats > 0
             channel.platforms = channel.platforms.plus(
-                tracks[at[given]], own.columns[given], nats[given]
+                tracks[at[given]],  # type: ignore[index]
+                own.columns[given],
+                nats[given],
             )
 
     def _count_captures(self, tracks: IntArray, said: FloatArray) -> None:

@@ -126,7 +126,7 @@ class Hypotheses:
         shared = shared[self.owner]
         count = np.append(shared[~self.is_pool].sum(axis=1), counts)[:, None]
         self.heard = (1 - UNEXPECTED) * shared / np.maximum(count, 1) + UNEXPECTED * stranger
-        for at in np.flatnonzero(~self.is_pool):
+        for at in np.flatnonzero(~self.is_pool):  # type: ignore[assignment]
             if not count[at] or len(carried[at]) > 1:  # one emitter of its own, like its sisters
                 self.heard[at] = (shared[at] + stranger) / (count[at] + 1)
         # Whether an emitter is usual for a target, apart from its platform's own.

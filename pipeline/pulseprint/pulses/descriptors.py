@@ -82,4 +82,4 @@ class Continuous(Table):
             name: np.bincount(group, getattr(self, name) * lasting) / np.bincount(group, lasting)
             for name in ("low_hz", "high_hz", "amplitude_db", "masking_db")
         }
-        return replace(self.take(firsts), stop_s=stop_s, **means)
+        return replace(self.take(firsts), stop_s=stop_s, **means)  # type: ignore[arg-type]

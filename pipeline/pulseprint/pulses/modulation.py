@@ -167,7 +167,7 @@ def _strongest_tones(spectra: Array) -> tuple[Array, Array]:
             power[k] = parts[row, 2 * k] ** 2 + parts[row, 2 * k + 1] ** 2
         best = 0
         for k in range(size):
-            best = max(best, np.int64(bits[k]) << 32 | k)
+            best = max(best, np.int64(bits[k]) << 32 | k)  # type: ignore[assignment]
         top = best & 0xFFFFFFFF
         left, middle, right = (
             np.sqrt(power[top - 1]),

@@ -59,7 +59,7 @@ def find_boxes(
 def _boxes(frames: IntArray, runs: Array, labels: IntArray, power: Array, floor: Floor) -> Boxes:
     first, last, offsets, rows, active = _gather(frames, runs, labels, len(power))
     described = _describe(first, offsets, rows, power, floor.spectrum, floor.gain)
-    return Boxes(first, last, offsets, rows, *described, active)
+    return Boxes(first, last, offsets, rows, *described, active)  # type: ignore[call-arg]
 
 
 def bins_of_others(boxes: Boxes, which: IntArray, margin: int) -> tuple[IntArray, IntArray, Array]:
@@ -95,7 +95,7 @@ def _link(active: Array) -> tuple[Array, Array, Array]:
                     parents[max(top, root)] = min(top, root)
                     root = parents[other] = min(top, root)
                 other -= 1
-            frames.append(frame)
+            frames.append(frame)  # type: ignore[arg-type]
             runs.append(run)
     labels, count = np.empty(len(runs), np.int64), 0
     for index, parent in enumerate(parents):

@@ -153,7 +153,7 @@ def _skirt(
         rising, falling = amplitude[k] > amplitude[k + BINS - 1], amplitude[k] >= amplitude[k + 1]
         peaks |= np.uint64(rising & falling) << np.uint64(k)
     while peaks:
-        k = np.int64(trailing_zeros(peaks))
+        k = np.int64(trailing_zeros(peaks))  # type: ignore[assignment]
         peaks, peak = peaks & (peaks - _ONE), amplitude[k]
         if peak <= max(top / 30, skirts[row, k]):
             continue

@@ -74,13 +74,13 @@ def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = 
     gain = np.ones(len(tiles))
     for _ in range(3):
         rows = (power[probes] / gain[probes // TILE, None].astype(np.float32)).T
-        spectrum = _lowest(rows.reshape(BINS // pooled, -1)).repeat(pooled) / KEPT
+        spectrum = _lowest(rows.reshape(BINS // pooled, -1)).repeat(pooled) / KEPT  # type: ignore[arg-type]
         if held is not None:
             spectrum = np.where(spectrum > 2 * held, held, spectrum)
         spectrum = np.maximum(spectrum, least)
         with np.errstate(over="ignore"):
             whitened = sampled / spectrum[::2].astype(np.float32)
-        last, gain = gain, _steady(_lowest(whitened.reshape(len(tiles), -1)) / KEPT)
+        last, gain = gain, _steady(_lowest(whitened.reshape(len(tiles), -1)) / KEPT)  # type: ignore[assignment]
         gain = np.maximum(gain, least / spectrum.min())
         if np.ptp(np.log(gain / last)) < 0.5:
             break

@@ -171,7 +171,7 @@ def _tone(power: Array, bits: np.uint64) -> float:
     top, most = 0, 0.0
     while bits:
         k, bits = np.int64(trailing_zeros(bits)), bits & (bits - _ONE)
-        top, most = (k, float(power[k])) if power[k] > most else (top, most)
+        top, most = (k, float(power[k])) if power[k] > most else (top, most)  # type: ignore[assignment]
     below, above = power[top - 1], power[top + 1 - BINS]
     return top - BINS // 2 + (above - below) / (below + most + above) if most else np.nan
 

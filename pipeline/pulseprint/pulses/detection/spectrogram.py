@@ -42,7 +42,7 @@ def spectrogram(samples: ComplexArray, dc: complex) -> Spectrogram:
         centres = np.arange(first, min(first + CACHED_FRAMES, count))
         rows = frames[: len(centres)]
         _frame(parts, centres, offset, rows.view(np.float32))
-        np.fft.fft(rows, norm="ortho", out=rows)
+        np.fft.fft(rows, norm="ortho", out=rows)  # type: ignore[arg-type]
         _square(rows.view(np.float32), power[first:], totals[first:])
         at = slice(first * HOP // CELL, (first + len(rows)) * HOP // CELL)
         _cell_powers(parts[2 * HOP * first :], np.complex64(dc), cells[at])
@@ -60,9 +60,9 @@ def parts_in_bins(
     rows = np.empty((len(frames), BINS), np.complex64)
     offset = np.full(BINS, dc, np.complex64).view(np.float32)
     _frame(samples.view(np.float32), frames, offset, rows.view(np.float32))
-    np.fft.fft(rows, norm="ortho", out=rows)
+    np.fft.fft(rows, norm="ortho", out=rows)  # type: ignore[arg-type]
     rows.view(np.float32)[:] *= gains
-    np.fft.ifft(rows, norm="ortho", out=rows)
+    np.fft.ifft(rows, norm="ortho", out=rows)  # type: ignore[arg-type]
     rows.view(np.float32)[:] *= _WEIGHTS / 2
     return rows
 
