@@ -29,7 +29,6 @@ TINY = {
     },
     "fusion_studies": None,
     "joined": None,
-    "watch": None,
 }
 MINE = """
 import os

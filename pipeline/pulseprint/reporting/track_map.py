@@ -70,7 +70,7 @@ def track_map(
             if name in shown and peaks[at] >= 0.01
         ]
         if declared is not None and number in declared.index:
-            shares = declared.loc[track["track"]].dropna()
+            shares = declared.loc[number].dropna()  # type: ignore[call-overload]
             track["shares"] = [[n.removeprefix("share_"), round(v, 4)] for n, v in shares.items()]
         drawn.append(track)
 
