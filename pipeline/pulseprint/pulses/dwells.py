@@ -100,7 +100,12 @@ def each_live(
     step: float = 0.0,
 ) -> Iterator[Result]:
     """The result for each of `stream_dwells`, as soon as it ends."""
-    return map(partial(_apply, work, entry), stream_dwells(blocks, entry, search, step))
+    for each in stream_dwells(blocks, entry, search, step):
+        with one_thread():
+            result = work(entry, each)
+        del each  # or it would be held while the next is gathered
+        gc.collect(1)  # a few objects in cycles can hold large arrays, and never reach a threshold
+        yield result
 
 
 def dwell(recording: Recording, search: Search | None = None) -> Dwell:
@@ -182,14 +187,7 @@ def _checked(block: ComplexArray, name: str) -> ComplexArray:
 def _on_dwells(
     work: Callable[[Entry, Dwell], Result], search: Search, entry: Entry, recording: Recording
 ) -> list[Result]:
-    return [_apply(work, entry, each) for each in dwells(recording, search)]
-
-
-def _apply(work: Callable[[Entry, Dwell], Result], entry: Entry, dwell: Dwell) -> Result:
-    with one_thread():
-        result = work(entry, dwell)
-    gc.collect(1)  # a few objects in cycles can hold large arrays, and never reach its threshold
-    return result
+    return [work(entry, each) for each in dwells(recording, search)]
 
 
 def _gather(parts: Iterable[Extract], clock: _Clock, search: Search) -> Iterator[Dwell]:

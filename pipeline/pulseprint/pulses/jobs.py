@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 Advance = Callable[[float], None]
 """Told of progress, as a share of all the work."""
 
-WORTH_FORKING_BYTES = 32 << 20
+WORTH_FORKING_BYTES = 128 << 20  # searched in about the time that a worker takes to load kernels
 FIXED_COST_BYTES = 1 << 20  # opening a recording and measuring its noise
 MOST_WORKERS = 8
 KILLED = "was not finished: a worker was killed, perhaps for lack of memory; try --workers 1"

@@ -1,7 +1,7 @@
 """SigMF: every datatype, several channels and captures, annotations and checksums.
 
-The sigmf package defines the datatypes. Its reader is not used for samples, because it maps or
-loads the whole file, and misplaces samples that follow `core:header_bytes`.
+The sigmf package's reader is not used, because it maps or loads the whole file, and misplaces
+samples that follow `core:header_bytes`.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from sigmf.sigmffile import dtype_info
+import numpy as np
 
 from pulseprint.files.errors import InputError, caution
 from pulseprint.files.reading import MIB, iso_seconds, quoted
@@ -23,7 +23,7 @@ from pulseprint.pulses.formats.binary import MOST_CHANNELS, Layout
 from pulseprint.pulses.formats.sigmf_files import Dataset, locate
 from pulseprint.pulses.recording import Annotation, Capture, Recording
 
-DATATYPE = re.compile(r"[cr](f64|f32|[iu]32|[iu]16|[iu]8)(_[lb]e)?")
+DATATYPE = re.compile(r"([cr])(f64|f32|[iu]32|[iu]16|[iu]8)(_[lb]e)?")
 FINEST_TIME_S = 2e-6  # stamps are read to the microsecond
 Segment = dict[str, Any]
 
@@ -67,14 +67,14 @@ def index_origin(path: Path, dataset: Dataset) -> int:
 def _layout(path: Path, dataset: Dataset) -> Layout:
     header = dataset.metadata["global"]
     datatype = header.get("core:datatype")
-    if not isinstance(datatype, str) or not DATATYPE.fullmatch(datatype.lower()):
+    if not isinstance(datatype, str) or not (found := DATATYPE.fullmatch(datatype.lower())):
         raise InputError(path, f"core:datatype {quoted(datatype)} is not a SigMF datatype")
     channels = _count(path, header, "num_channels", 1)
     if not 1 <= channels <= MOST_CHANNELS:
         raise InputError(path, f"core:num_channels {channels} is not from 1 to {MOST_CHANNELS}")
-    info = dtype_info(datatype.lower())
-    parts = 2 if info["is_complex"] else 1
-    return Layout(dataset.path, info["component_dtype"], channels, parts, dataset.offset)
+    kind, number, order = found.groups()
+    dtype = np.dtype(f"{'>' if order == '_be' else '<'}{number[0]}{int(number[1:]) // 8}")
+    return Layout(dataset.path, dtype, channels, 2 if kind == "c" else 1, dataset.offset)
 
 
 def _segments(
