@@ -33,11 +33,28 @@ def allowed(name, kind):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
-@pytest.mark.parametrize("more", ["", ",kind,reason"])
-def test_a_table_is_known_whatever_columns_it_gains(name, more):
+@pytest.mark.parametrize("more", ["", ",kind,time"])
+def test_a_table_of_any_release_is_known(name, more):
     write_columns({column: [1] for column in (FIRST_PULSE_COLUMNS + more).split(",")}, name)
     assert allowed(name, outputs.PULSES)
     assert not allowed(name, outputs.EMITTERS) and not allowed(name, outputs.NAMED_PULSES)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize("added", ["checked", "Notes", "emitter", ""])
+def test_a_table_to_which_the_user_added_a_column_is_kept(name, added):
+    write_columns({column: [1] for column in [*FIRST_PULSE_COLUMNS.split(","), added]}, name)
+    assert not allowed(name, outputs.PULSES)
+
+
+@pytest.mark.parametrize(
+    ("in_class", "at_top", "replaced"),
+    [("", "", True), (", platforms: {Aurora: [nav-1]}", "", False), ("", "emitters: {}", False)],
+)
+def test_a_learned_library_to_which_the_user_added_is_kept(in_class, at_top, replaced):
+    classes = f"classes: {{tug: {{prior: 1, speed: {{}}{in_class}}}}}"
+    Path("a.yaml").write_text(f"{classes}\nlearned: {{features: {{speed: {{}}}}}}\n{at_top}")
+    assert allowed("a.yaml", outputs.LEARNED_CLASSES) == replaced
 
 
 @pytest.mark.parametrize("content", [b"path,emitter\na.cu8,r1\n", b"\x89HDF\xff\0", b"classes: {}"])

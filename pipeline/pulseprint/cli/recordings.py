@@ -42,7 +42,6 @@ Every = Annotated[
     Option(help="Give rows for each stretch of this many seconds.", show_default="1 for a pipe"),
 ]
 Plot = Annotated[bool, Option("--plot", help="Draw the detections beside the table.")]
-CONTINUOUS = outputs.table_kind("a table of continuous signals", "path kind low_hz masking_db")
 MOST_NOTES = 3
 MOST_DRAWN = 8
 
@@ -80,7 +79,7 @@ def check_outputs(
         if path and path.suffix.lower() == ".xlsx":
             raise InputError(path, "a workbook cannot grow row by row; name a .csv file")
     beside = named[0][0] and continuous_path(named[0][0])
-    options.check_outputs([*named, (beside, CONTINUOUS)], inputs, entries)
+    options.check_outputs([*named, (beside, outputs.CONTINUOUS)], inputs, entries)
     for path, _ in () if is_pipe(entries) else named:
         if path and path.is_file() and _holds_live_rows(path):
             cause = "holds rows from a pipe, which cannot be made again"

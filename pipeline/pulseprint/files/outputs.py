@@ -25,17 +25,18 @@ class Kind:
     wrote: Callable[[Path], bool]
 
 
-def table_kind(description: str, columns: str, without: str = "") -> Kind:
-    """A table that has all of `columns`, and none of `without`. It may gain others.
+def table_kind(description: str, columns: str, optional: str = "") -> Kind:
+    """A table that has all of `columns`, and no others but `optional`: any other is the user's.
 
     Both are names with spaces between them, and `*` stands for any text.
     """
 
     def wrote(path: Path) -> bool:
         headings = _headings(path)
-        return all(matching(headings, name) for name in columns.split()) and not any(
-            matching(headings, name) for name in without.split()
-        )
+        ours = {
+            each for name in f"{columns} {optional}".split() for each in matching(headings, name)
+        }
+        return ours == set(headings) and all(matching(headings, name) for name in columns.split())
 
     return Kind(description, wrote)
 
@@ -81,7 +82,7 @@ def _check_replaceable(output: Path, kind: Kind) -> None:
     with suppress(Exception):  # whatever a reader makes of a stranger's file
         if not output.stat().st_size or kind.wrote(output):
             return
-    cause = f"exists, and is not {kind.description} that pulseprint wrote"
+    cause = f"exists, and is not {kind.description} that pulseprint wrote, or has been added to"
     raise InputError(output, f"{cause}; choose another name, or move it away")
 
 
@@ -126,27 +127,64 @@ def _is_annotated_copy(path: Path) -> bool:
     return "pulseprint" in names
 
 
+def _is_learned_library(path: Path) -> bool:
+    """A class library that holds only what was learned: no platform, category or emitter."""
+    from pulseprint.files.yaml_files import read_yaml
+
+    library = read_yaml(path)
+    learned = {"prior", *library["learned"]["features"]}
+    untouched = all(each.keys() <= learned for each in library["classes"].values())
+    return untouched and library.keys() <= {"version", "classes", "learned"}
+
+
+# The columns that every release has written, and then those that only some runs or releases do.
 _MEASURED = "path toa_s width_s frequency_hz bandwidth_hz amplitude_db snr_db"
-PULSES = table_kind("a table of pulses", _MEASURED, without="emitter")
-NAMED_PULSES = table_kind("a table of identified pulses", f"{_MEASURED} emitter probability")
-EMITTERS = table_kind(
-    "a table of identifications", "path emitter probability pulses time pri_low_s width_low_s"
+_NOTED = "modulation clipped partial overlapped channel start stop label train kind time"
+_ANSWERS = "class p_* unknown_probability category identity emitter_count reported_id time_utc"
+PULSES = table_kind("a table of pulses", _MEASURED, _NOTED)
+NAMED_PULSES = table_kind(
+    "a table of identified pulses", f"{_MEASURED} emitter probability", _NOTED
 )
-CLASSIFIED = table_kind("a table of classified tracks", "track class p_*", without="time")
-LEARNED_CLASSES = marked_kind("a learned class library", rb"\nlearned:", MOST_BYTES)
+EMITTERS = table_kind(
+    "a table of identifications",
+    "path emitter probability pulses time pri_low_s width_low_s",
+    "bearing_deg pri_high_s width_high_s frequency_low_hz frequency_high_hz amplitude_db kind "
+    "reason runner_up pri_kind pri_mean_s pri_error_s pri_levels_s scan_period_s echoes clipped "
+    "likelihood_* likelihoods formerly",
+)
+CONTINUOUS = table_kind(
+    "a table of continuous signals",
+    "path kind low_hz high_hz start_s stop_s amplitude_db masking_db channel",
+    "time",
+)
+CLASSIFIED = table_kind("a table of classified tracks", "track class p_*")
+LEARNED_CLASSES = Kind("a learned class library", _is_learned_library)
 EMITTER_LIBRARY = marked_kind(
     "an emitter library", rb"\A\x89HDF.*pulseprint emitter library", MOST_BYTES
 )
 PLOT = Kind("a figure", _is_plot)
 ANNOTATED_COPY = Kind("an annotated copy", _is_annotated_copy)
 FUSED = {
-    "tracks.csv": table_kind("a table of tracks", "time track x y vx vy identity_probability"),
-    "declarations.csv": table_kind("a table of declarations", "track belief plausibility conflict"),
-    "associations.csv": table_kind("a table of associations", "time sensor row track status"),
-    "sensors.csv": table_kind(
-        "a table of sensors", "sensor bearing_bias_deg range_bias_m clock_offset_s"
+    "tracks.csv": table_kind(
+        "a table of tracks",
+        "time track x y vx vy identity_probability",
+        f"{_ANSWERS} existence var_x cov_xy var_y height lat lon",
     ),
-    "alerts.csv": table_kind("a table of alerts", "time track kind probability detail"),
+    "declarations.csv": table_kind(
+        "a table of declarations",
+        "track belief plausibility conflict",
+        f"{_ANSWERS} first_time time probability identity_probability share_* category_probability "
+        "category_belief category_plausibility reported_name reported_type reported_length",
+    ),
+    "associations.csv": table_kind(
+        "a table of associations", "time sensor row track status", "weight x y time_utc"
+    ),
+    "sensors.csv": table_kind(
+        "a table of sensors",
+        "sensor bearing_bias_deg range_bias_m clock_offset_s",
+        "*_spread *_noise_* revisit_s detection_probability target_reports_hz clutter_hz",
+    ),
+    "alerts.csv": table_kind("a table of alerts", "time track kind probability detail", "time_utc"),
     "tracks.geojson": marked_kind("a map of tracks", rb'"generator": ?"pulseprint"'),
     "report.html": marked_kind("a report", rb"default-src 'none'.*<title>Fusion report</title>"),
 }
