@@ -76,6 +76,29 @@ def test_a_hopper_is_one_source(hops, count, seed):
     assert_sources(hopper, sent(clock(0.77 * MS, count=count), 3 * US, 9 * MHZ), seed=seed)
 
 
+def two_hoppers(seed, interval_s, share, apart_db=0, apart_hz=0):
+    rng = np.random.default_rng(seed)
+    times = jittered(MS, share, 150, seed), jittered(interval_s, share, 150, seed + 99) + 0.4 * MS
+    carriers_hz = 4 * MHZ * rng.integers(6, size=(2, 150)) + [[0], [apart_hz]]
+    return sent(times[0], US, carriers_hz[0]), sent(times[1], US, carriers_hz[1], 30 + apart_db)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("clue", [(0.05, 8, 0), (0.05, 0, 28 * MHZ), (0, 0, 0)], ids=str)
+def test_two_hoppers_of_one_width_part_by_amplitude_band_or_period(clue, seed):
+    assert_sources(*two_hoppers(seed, 0.93 * MS, *clue), seed=seed, share=0.97)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("interval_s", "share"), [(MS, 0.02), (MS, 0.1), (0.93 * MS, 0.1)])
+def test_two_hoppers_that_nothing_parts_are_one_row_that_says_so(interval_s, share, seed):
+    pulses = heard(*two_hoppers(seed, interval_s, share), seed=seed)[0]
+    found = deinterleave(pulses)
+    row = signal_report(pulses, found, found.source == 0)
+    assert (row["pulses"], row["pri_kind"]) == (300, "irregular")
+    assert "several radars" in row["reason"] and np.isnan(row["pri_low_s"])
+
+
 def test_long_pulses_show_two_clocks_a_millionth_apart():
     times = clock(MS, count=40)
     assert_sources(sent(times, 100 * US), sent(times * (1 + 1e-6) + 0.3 * MS, 100 * US, 9 * MHZ))

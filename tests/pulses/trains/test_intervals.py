@@ -79,7 +79,21 @@ def test_a_frame_of_several_widths_is_timed_by_its_frames():
 def test_random_arrivals_give_their_mean_without_a_long_silence():
     intervals = np.random.default_rng(0).exponential(MS, 400)
     found = measured(np.cumsum(np.insert(intervals, 200, 5.0)))
-    assert (found.kind, found.mean_s) == ("jittered", pytest.approx(intervals.mean(), rel=0.05))
+    assert (found.kind, found.mean_s) == ("irregular", pytest.approx(intervals.mean(), rel=0.05))
+    assert np.isnan([found.low_s, found.high_s, found.clock_s]).all()
+
+
+@pytest.mark.parametrize("levels", [(950, 1050, 1010), (900, 1100, 970, 1040, 1130)])
+def test_a_stagger_shows_in_eight_pulses(levels):
+    found = measured(clock(*np.multiply(levels, US), count=8))
+    assert found.kind == "staggered"
+    assert found.levels_s == pytest.approx(tuple(np.multiply(levels, US)), rel=1e-4)
+
+
+def test_jitter_is_claimed_only_once_a_long_stagger_would_have_repeated():
+    assert measured(clock(*np.arange(900, 1060, 10) * US, count=17)).kind == ""
+    assert measured(jittered(MS, 0.1, 17)).kind == ""
+    assert measured(jittered(MS, 0.1, 19)).kind == "jittered"
 
 
 def test_few_pulses_claim_little():

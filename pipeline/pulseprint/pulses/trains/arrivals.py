@@ -9,6 +9,7 @@ from pulseprint.pulses.descriptors import Descriptors
 
 SIGMAS = 5.0  # standard errors within which two spans of time are the same
 CONSTANT = 0.01  # an interval that varies by less than this share counts as constant (Wiley, 2006)
+CHANCE = 1e-3  # a pattern that chance would give less often is real
 
 
 @dataclass(frozen=True)

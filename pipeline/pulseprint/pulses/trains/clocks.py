@@ -4,21 +4,26 @@ import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.pulses.trains.arrivals import CONSTANT, Arrivals, rank, recurrences
-from pulseprint.pulses.trains.intervals import HOLE, MOST_MISSED, spans_a_hole
+from pulseprint.pulses.trains.intervals import HOLE, MOST_MISSED, shows_two_clocks, spans_a_hole
 
 COMPARED_PULSES = 2000  # of each set: more add nothing to these tests
 
 
 def is_regular(arrivals: Arrivals) -> bool:
-    """Whether no interval is far below the usual one, as some are where two trains cross."""
-    intervals = arrivals.intervals()
-    return len(intervals) < 4 or rank(intervals, 0.01) > 0.5 * rank(intervals, 0.3)
+    """Whether these could all be one train's pulses."""
+    return not shows_two_clocks(arrivals.intervals(), 0.01)
 
 
 def is_unbroken(arrivals: Arrivals) -> bool:
     """Whether nearly every interval is the usual one: a train that needs no other's pulses."""
     intervals = arrivals.intervals()
     return len(intervals) >= 4 and rank(intervals, 0.8) < HOLE * rank(intervals, 0.05)
+
+
+def is_scattered(arrivals: Arrivals) -> bool:
+    """Whether intervals may have the long tail of one carrier that a hopper visits at random."""
+    intervals = arrivals.intervals()
+    return len(intervals) < 24 or rank(intervals, 0.9) > 1.9 * rank(intervals, 0.4)
 
 
 def is_one_hopper(arrivals: Arrivals, carriers: int) -> bool:

@@ -25,9 +25,11 @@ from pulseprint.pulses.trains.clustering import (
     octaves,
 )
 from pulseprint.pulses.trains.echoes import find_echoes
+from pulseprint.pulses.trains.intervals import LONGEST_STAGGER
 from pulseprint.pulses.trains.sequences import periodic_sequence
 
 MOST_TRAINS = 64
+FEWEST_HOPS = 4  # carriers; fewer may be as many radars, each heard now and then
 FAINT_DB = 8.0  # below this SNR, noise may mangle a short pulse's width and modulation
 SAME_WIDTH = (0.2, 0.05, 0.0125)  # octaves: ever closer, in case two hoppers are nearly alike
 
@@ -64,7 +66,11 @@ def deinterleave(pulses: Descriptors) -> Trains:
     cores = _divide(np.flatnonzero(whole if whole.any() else ~echo), arrivals, features)
     cores += _rare_waveforms(whole, cores, pulses, arrivals, features)
     cores.sort(key=len, reverse=True)
-    clock = _join(cores, arrivals, features)
+    groups = _hoppers(cores, arrivals, features)
+    clock = _join(groups, arrivals, features).repeat([len(group) for group in groups])
+    cores = [core for group in groups for core in group]
+    order = np.argsort([-len(core) for core in cores], kind="stable")
+    cores, clock = [cores[at] for at in order], clock[order]
     for number, members in enumerate(cores):
         train[members] = number
     typical = train >= 0
@@ -82,14 +88,29 @@ def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[I
         own, side = features.take(members), None
         if len(cores) + len(pending) + 1 < MOST_TRAINS:
             side = own.division(WIDTH, FREQUENCY, SWEEP)
-            if side is None and not clocks.is_regular(arrivals.take(members)):
-                side = own.division(AMPLITUDE)
-                side = periodic_sequence(arrivals.take(members)) if side is None else side
+            side = _second_clock(arrivals.take(members), own) if side is None else side
         if side is None:
             cores.append(members[~own.outlying()])
         else:
             pending += [members[side], members[~side]]
     return cores
+
+
+def _second_clock(arrivals: Arrivals, features: Features) -> BoolArray | None:
+    """Of pulses that one clock cannot have timed, those that amplitude, period or band sets apart."""
+    if clocks.is_regular(arrivals):
+        return None
+    if (side := features.division(AMPLITUDE)) is not None:
+        return side
+    if (side := periodic_sequence(arrivals)) is not None:
+        return side
+    carriers_hz = np.sort(features.values[:, FREQUENCY])
+    gaps = np.diff(carriers_hz) / band_hz(features.centre())
+    for at in np.argsort(-gaps)[: min(MOST_TRAINS, np.sum(gaps > 0.5))]:
+        side = features.values[:, FREQUENCY] <= carriers_hz[at]
+        if all(clocks.is_unbroken(arrivals.take(half)) for half in (side, ~side)):
+            return side
+    return None
 
 
 def _rare_waveforms(
@@ -122,25 +143,52 @@ def _rare_waveforms(
     return rare
 
 
-def _join(cores: list[IntArray], arrivals: Arrivals, features: Features) -> IntArray:
-    """The number of the clock of each of `cores`, which are in order of size."""
-    clock = np.arange(len(cores))
+def _hoppers(cores: list[IntArray], arrivals: Arrivals, features: Features) -> list[list[IntArray]]:
+    """`cores` in groups: the carriers of a hopper are trains of one width, each full of holes.
+
+    Hoppers that cannot be parted make one group, since each carrier may hold pulses of them all.
+    """
     centres = np.array([features.take(members).centre() for members in cores])
-
-    def pulses_of(trains: BoolArray) -> IntArray:
-        return np.sort(np.concatenate([cores[at] for at in np.flatnonzero(trains)]))
-
-    # A hopper's carriers: trains of one width, each full of holes.
+    left, groups = np.ones(len(cores), bool), []
     broken = np.array([not clocks.is_unbroken(arrivals.take(members)) for members in cores])
-    for within, at in product(SAME_WIDTH, np.flatnonzero(broken)):
-        family = broken & broken[at] & (octaves(centres, centres[at]) < within)
-        if family.sum() < 2:
+    scattered = broken & [clocks.is_scattered(arrivals.take(members)) for members in cores]
+    rounds = [*((broken, within) for within in SAME_WIDTH), (scattered, SAME_WIDTH[0])]
+    for (eligible, within), at in product(rounds, np.flatnonzero(broken)):
+        family = left & eligible & (octaves(centres, centres[at]) < within)
+        if not family[at] or family.sum() < 2:
             continue
-        members = pulses_of(family)
+        own = [cores[each] for each in np.flatnonzero(family)]
+        members = np.sort(np.concatenate(own))
         steps_hz = np.diff(np.sort(features.values[members, FREQUENCY]))
-        carriers = max(family.sum(), 1 + np.sum(steps_hz > band_hz(centres[at]) / 2))
-        if clocks.is_one_hopper(arrivals.take(members), int(carriers)):
-            clock[family], broken[family] = at, False
+        carriers = max(len(own), 1 + int(np.minimum(steps_hz / band_hz(centres[at]), 1).sum()))
+        if clocks.is_one_hopper(arrivals.take(members), carriers):
+            groups.append(own)
+        elif eligible is scattered and carriers >= FEWEST_HOPS and len(members) > LONGEST_STAGGER:
+            for part in _by_clock(members, arrivals, features):
+                groups.append([each for core in own if len(each := core[np.isin(core, part)])])
+        else:
+            continue
+        left &= ~family
+    return groups + [[cores[at]] for at in np.flatnonzero(left)]
+
+
+def _by_clock(members: IntArray, arrivals: Arrivals, features: Features) -> list[IntArray]:
+    """The pulses of several hoppers, halved while they cross and something tells them apart."""
+    side = _second_clock(arrivals.take(members), features.take(members))
+    if side is None:
+        return [members]
+    return [part for half in (side, ~side) for part in _by_clock(members[half], arrivals, features)]
+
+
+def _join(groups: list[list[IntArray]], arrivals: Arrivals, features: Features) -> IntArray:
+    """The number of the clock of each group of trains."""
+    clock = np.arange(len(groups))
+    centres = np.array([features.take(max(group, key=len)).centre() for group in groups])
+
+    def pulses_of(chosen: BoolArray) -> IntArray:
+        return np.sort(
+            np.concatenate([core for at in np.flatnonzero(chosen) for core in groups[at]])
+        )
 
     def continues(a: int, b: int) -> bool:
         return clocks.continues(arrivals, sources[a], sources[b])

@@ -11,14 +11,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.pulses.trains.arrivals import SIGMAS, Arrivals, recurrences
+from pulseprint.pulses.trains.arrivals import CHANCE, SIGMAS, Arrivals, recurrences
 from pulseprint.pulses.trains.clustering import AMPLITUDE, FREQUENCY, WIDTH, Features, band_hz
 
 LOSS_DB = 3.0  # the least that a reflection loses
 EARLY, CLOSE = 0.4, 0.1  # shares of the interval
 SMEAR_OCTAVES = 1.3  # reflectors that overlap lengthen an echo, and noise shortens a weak one
 NEIGHBOURS = 32  # on each side of a pulse, among which its source and its peers are sought
-CHANCE = 1e-3
 
 
 def find_echoes(arrivals: Arrivals, features: Features) -> BoolArray:

@@ -11,17 +11,20 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.pulses.descriptors import Descriptors
-from pulseprint.pulses.trains.arrivals import CONSTANT, Arrivals, rank
-from pulseprint.pulses.trains.sequences import frame_periods, tolerance_s
+from pulseprint.pulses.trains.arrivals import CHANCE, CONSTANT, Arrivals, rank
+from pulseprint.pulses.trains.sequences import STABILITY, frame_periods, tolerance_s
 
 MOST_MISSED = 4  # frames across which a pulse is still linked to its like
 HOLE = 1.5  # an interval this many times its neighbours' spans a lost pulse
+STRAYS = 0.1  # the share of a train's intervals that pulses of others may spoil
+LONGEST_STAGGER = 16  # levels, that must be ruled out before an interval is called jittered
 SILENCE = 10.0  # medians: a thousandth of random intervals are longer
 
 
 @dataclass(frozen=True)
 class Intervals:
     """`kind` is `fixed`, `staggered`, `jittered`, or empty if there are too few pulses to say.
+    It is `irregular` for random traffic or several radars at once, which have only a `mean_s`.
 
     `error_s` is the standard error of `mean_s`. A stagger's `levels_s` are in the order sent, from
     the shortest, or ascending if no order repeats. `low_s` and `high_s` are the 1st and 99th
@@ -49,14 +52,34 @@ def measure_intervals(pulses: Descriptors) -> Intervals:
         return Intervals()
     if found := _periodic(arrivals) or _keyed(intervals, tolerance_s(arrivals)):
         return found
+    if len(intervals) > LONGEST_STAGGER and shows_two_clocks(intervals, STRAYS):
+        return Intervals("irregular", *_mean(intervals[intervals < SILENCE * rank(intervals, 0.5)]))
     singles = intervals[~spans_a_hole(intervals)]
     odd = np.abs(np.log(singles.clip(1e-300) / max(rank(singles, 0.5), 1e-300))) > math.log(HOLE)
-    if odd.mean() < 0.1:  # from a stray pulse, or from where a faint train is mostly lost
+    if odd.mean() < STRAYS:  # from a stray pulse, or from where a faint train is mostly lost
         singles = singles[~odd]
     mean_s, error_s = _mean(singles)
     steady = rank(singles, 0.95) - rank(singles, 0.05) < 2 * CONSTANT * rank(singles, 0.5)
-    kind = "" if len(singles) < 4 else "fixed" if steady else "jittered"
+    kind, fewest = ("fixed", 4) if steady else ("jittered", LONGEST_STAGGER + 2)
+    kind = kind if len(singles) >= fewest else ""
     return Intervals(kind, mean_s, error_s, (), *_range(singles), mean_s, error_s)
+
+
+def shows_two_clocks(intervals: FloatArray, share: float) -> bool:
+    """Whether two trains cross, which leaves a `share` of short intervals, or else alternate.
+
+    Trains that alternate divide their interval in two parts, which drift as their clocks do.
+    """
+    if len(intervals) >= 4 and rank(intervals, share) <= 0.5 * rank(intervals, 0.3):
+        return True
+    if len(intervals) <= LONGEST_STAGGER:
+        return False
+    changes = [np.abs(intervals[lag:] - intervals[:-lag]) for lag in range(1, 9)]
+    if min(rank(each, 0.25) for each in changes) < STABILITY * rank(intervals, 0.5):
+        return False  # a stagger's levels come again
+    turn, step, drift = (rank(changes[lag - 1], 0.5) for lag in (1, 2, 8))
+    # One clock's steps are as large as its turns. The log of their ratio scatters by 2 / √n.
+    return step < turn * min(0.5, math.exp(-7 / math.sqrt(len(intervals)))) and drift > 1.3 * step
 
 
 def spans_a_hole(intervals: FloatArray) -> BoolArray:
@@ -91,9 +114,10 @@ def _periodic(arrivals: Arrivals) -> Intervals | None:
         if not due.any() or np.mean(later[due] >= 0) < 0.9:
             continue
         frame_s, error_s = _fit_period(arrivals.time_s, later, frames)
-        levels = _levels(arrivals.time_s[later >= 0], frame_s, tolerance)
+        brief = np.ptp(arrivals.time_s) < 3 * frame_s  # some levels are then heard only once
+        levels = _levels(arrivals.time_s[(later >= 0) | brief], frame_s, tolerance)
         sent = np.abs(intervals[:, None] - levels) <= tolerance
-        if np.sum(later >= 0) < 2 * len(levels) or not sent.any(axis=0).all():
+        if not _repeats(levels, int(np.sum(later >= 0)), tolerance) or not sent.any(axis=0).all():
             continue
         mean_s, error_s = frame_s / len(levels), error_s / len(levels)
         means = intervals @ sent / sent.sum(axis=0)
@@ -101,6 +125,18 @@ def _periodic(arrivals: Arrivals) -> Intervals | None:
         kind, extremes = "staggered" if shown else "fixed", _range(intervals[sent.any(axis=1)])
         return Intervals(kind, mean_s, error_s, shown, *extremes, mean_s, error_s)
     return None
+
+
+def _repeats(levels: FloatArray, links: int, tolerance: float) -> bool:
+    """Whether a frame is heard twice, or enough of it that jitter would hardly have matched so.
+
+    Each link from a pulse to its like, after the first, is one more interval that came again. A
+    level heard only once must not be one that spans a lost pulse.
+    """
+    if links >= 2 * len(levels):
+        return True
+    matched = 2 * tolerance / max(np.ptp(levels), 2 * tolerance)
+    return bool(matched ** (links - 1) < CHANCE and levels.max() < HOLE * np.median(levels))
 
 
 def _heard_on(arrivals: Arrivals, period_s: float) -> BoolArray:

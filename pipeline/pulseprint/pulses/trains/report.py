@@ -12,6 +12,8 @@ from pulseprint.pulses.trains.arrivals import rank
 from pulseprint.pulses.trains.deinterleaving import Trains
 from pulseprint.pulses.trains.intervals import measure_intervals
 
+MIXED = "no one clock times these pulses, so they may be several radars'"
+
 
 def signal_report(pulses: Descriptors, trains: Trains, members: BoolArray) -> dict[str, Any]:
     """The columns of an emitter's row that need no library. Frequencies are those of centres.
@@ -24,6 +26,7 @@ def signal_report(pulses: Descriptors, trains: Trains, members: BoolArray) -> di
     timings = [measure_intervals(each) for each in sources]
     main, first = timings[0], sources[0].channel == sources[0].channel[0]
     scan_s = scan_period_s(sources[0].time_s[first], sources[0].amplitude_db[first])
+    burst = bool(np.mean(own.kind == "burst") > 0.5)
     return {
         "pulses": int(np.sum(members & ~trains.echo)),
         "pri_low_s": _rounded(np.fmin.reduce([timing.low_s for timing in timings]), 7),
@@ -33,7 +36,8 @@ def signal_report(pulses: Descriptors, trains: Trains, members: BoolArray) -> di
         "width_low_s": _rounded(rank(own.width_s, 0.01), 7),
         "width_high_s": _rounded(rank(own.width_s, 0.99), 7),
         "amplitude_db": _rounded(rank(own.amplitude_db, 0.5), 4),
-        "kind": "burst" if np.mean(own.kind == "burst") > 0.5 else "pulse",
+        "kind": "burst" if burst else "pulse",
+        "reason": MIXED * (main.kind == "irregular" and not burst),
         "pri_kind": main.kind,
         "pri_mean_s": _rounded(main.mean_s, 12),
         "pri_error_s": _rounded(main.error_s, 2),
