@@ -97,7 +97,7 @@ def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[I
 
 
 def _second_clock(arrivals: Arrivals, features: Features) -> BoolArray | None:
-    """Of pulses that one clock cannot have timed, those that amplitude, period or band sets apart."""
+    """Of pulses that no one clock timed, those that amplitude, period or band sets apart."""
     if clocks.is_regular(arrivals):
         return None
     if (side := features.division(AMPLITUDE)) is not None:
