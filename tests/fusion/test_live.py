@@ -120,6 +120,14 @@ def test_a_faulty_report_is_refused_and_leaves_no_trace(harbour):
     assert results.tracks.empty
 
 
+def test_rows_with_no_pulses_keep_their_numbers(harbour):
+    centre = FusionCentre(harbour(*SHIPS).scenario())
+    centre.submit("esm", time=0, bearing_deg=5, pulses=0)
+    centre.submit_table("esm", pd.DataFrame({"time": [1, 2], "bearing_deg": 5, "pulses": [0, 8]}))
+    centre.submit("esm", time=3, bearing_deg=5, pulses=8)
+    assert centre.finish().associations["row"].tolist() == [3, 4]
+
+
 def test_memory_does_not_grow_with_the_feed(harbour):
     """Ships come and go, a bearing fits none of them, and in the end the radar falls silent."""
     scene = harbour(*SHIPS)

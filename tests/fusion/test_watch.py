@@ -175,6 +175,27 @@ def test_reception_that_fades_with_distance_leaves_only_the_near_ship_dark(path)
     assert day.run().alerts == {(0, "dark")}
 
 
+@pytest.mark.parametrize("first_at_m", [-1500, -7000])
+def test_a_long_stay_in_a_shadow_is_not_dark_and_silence_outside_it_is(path, first_at_m):
+    """Two ships cross the shadow of an island, before or after one that lingers there."""
+    passers = [(first_at_m, 6000, 8, 0), (first_at_m - 900, 7500, 8, 0)]
+    ships = [SHIPS[3], (0, 5000, 0, 2), *passers, SHIPS[0], SHIPS[2], SHIPS[4]]
+    day = Day(path, ["", *map(str, range(1, 7))], ships, 1300, period_s=10)
+    x, y = day.ais["x"], day.ais["y"]
+    day.ais, day.esm = day.ais[(y < 4000) | (abs(x) > 0.15 * y)], day.esm[:0]
+    assert day.run().alerts == {(0, "dark")}
+
+
+def test_a_dark_stranger_does_not_take_the_name_of_a_ship_on_its_bearing(known):
+    """The known ship's track lapses for a while, and in the end it leaves."""
+    day = Day(known, ["", "", *IDS[2:]], [(3000, 0, 0, 3), (6000, 30, 0, 6), *SHIPS[2:]])
+    day.esm["emitter"] = day.esm["emitter"].replace("E1", "new")
+    day.radar = day.radar.query("target != 0 or time < 200 or 230 < time < 450")
+    day.esm = day.esm.query("target != 0 or time < 450")
+    tracks = day.run().results.tracks
+    assert set(tracks.query("x > 5500 and y > 0")["identity"]) <= {"undecided", "unknown"}
+
+
 def test_a_platform_that_is_named_by_its_id_contradicts_without_a_register(path):
     day = Day(path, [IDS[4], *IDS[1:4]], SHIPS[:4])
     platforms = {ship: [f"E{n}"] for n, ship in enumerate(IDS)}

@@ -57,6 +57,8 @@ def fuse(
         centre.load(name, each)
     results = centre.finish(progress)
     results.dated = dated
+    standing = results.alerts["probability"] >= centre.scenario.alert_at
+    results.alerts = results.alerts[standing].reset_index(drop=True)
     for name, each in loaded.items():
         notes[name] += centre.notes(name) + _outcome_notes(name, results)
         results.notes += [f"{name}: {note}" for note in dict.fromkeys(notes[name])]

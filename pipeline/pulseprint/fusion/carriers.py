@@ -2,8 +2,9 @@
 
 This is bearing-to-track association over many looks (Trunk and Wilson, IEEE Trans. AES 23, 1987).
 Two things keep a long coincidence from passing for proof. The bearings of one target share an
-error, so each candidate's offset is estimated and only its first sight costs the full price. And
-a source that has no track competes too, with a bearing that stays put or drifts.
+error, which changes only as the bearing does, so each candidate's offset is estimated and only its
+first sight costs the full price. And a source that has no track competes too, with a bearing that
+stays put or drifts.
 """
 
 import math
@@ -18,6 +19,7 @@ DRIFTS = {-1: 0.0, -2: 1e-3}  # rad/s, by stand-in track number: ashore, and 10 
 MISNAMED = 0.05  # the least share of the captures under a name that are of other emitters
 SHARED, ASTRAY = 0.05, 0.6  # the share of names that several ships answer to, and their misnamed
 RESTART = 1e-4  # the chance at each capture that the past misleads
+SITE_RAD = 0.4  # the turn that renews a site error: half a cycle of an octantal one
 UNIFORM = 1 / (2 * math.pi)
 KINDS = np.array([1 - SHARED, SHARED])  # a name of one emitter, and one that is shared
 
@@ -31,8 +33,8 @@ class Capture:
     bearing: float
     misnamed: float  # the probability that it is another emitter's
     noise: float  # variance, new at each capture
-    shared_error: float  # variance, common to the captures of one target
-    misses: dict[int, tuple[float, float]]  # by track: the bearing less its own, and its variance
+    # By track: the bearing less its own, the variance of its own, and that which captures share.
+    misses: dict[int, tuple[float, ...]]
 
 
 @dataclass
@@ -53,12 +55,9 @@ class Carrier:
     def __init__(self) -> None:
         self.candidates = {key: Candidate(np.zeros(2)) for key in DRIFTS}
         self.time = -math.inf
+        self._bearings: dict[int, float] = {}  # the last, by sensor
         self._elsewhere, self._tracks = np.zeros(2), 0
         self._restart(1.0)
-
-    def tracks(self) -> dict[int, Candidate]:
-        """The candidates that are tracks, by number."""
-        return {key: each for key, each in self.candidates.items() if key > 0}
 
     def denies(self, track: int) -> bool:
         """Whether the emitter has been found to be elsewhere than on a track."""
@@ -80,7 +79,7 @@ class Carrier:
     def update(self, capture: Capture, born: dict[int, float]) -> None:
         """Take a capture. `born` tells when each current track appeared."""
         self._tracks = len(born)
-        for track in self.tracks().keys() - born.keys():
+        for track in self.candidates.keys() - born.keys() - DRIFTS.keys():
             self.doubt(track, 1.0)
             del self.candidates[track]
         self._admit(capture, born)
@@ -100,7 +99,7 @@ class Carrier:
             elif key in DRIFTS and (each.lost or capture.sensor not in each.offsets):
                 each.offsets[capture.sensor] = capture.bearing, capture.noise
             each.lost = not fitted
-        self.time = capture.time
+        self.time, self._bearings[capture.sensor] = capture.time, capture.bearing
         self._normalise()
 
     def _admit(self, capture: Capture, born: dict[int, float]) -> None:
@@ -113,8 +112,15 @@ class Carrier:
         if new := [track for track in entering if born[track] > self.time > -math.inf]:
             # Its ship was there before its track, so it fits the past as a source with none does.
             past = sum(self.candidates[key].chance * self._fit(key, capture)[0] for key in DRIFTS)
+            past = past / UNIFORM / (UNTRACKED * len(born))
             for track in new:
-                self.candidates[track].chance = each + past / UNIFORM / (UNTRACKED * len(born))
+                # Or as a track on its bearing does, if that past is short.
+                best = past
+                for other in capture.misses.keys() - entering:
+                    apart = capture.misses[other][0] - capture.misses[track][0]
+                    rival, alike = self.candidates[other], math.exp(-(apart**2) / capture.noise / 2)
+                    best = np.maximum(best, rival.chance * alike / max(rival.captures, 1))
+                self.candidates[track].chance = each + best
 
     def _fit(self, key: int, capture: Capture) -> tuple[float, tuple[float, float]]:
         """The density of a capture from a candidate, and that one's offset if it is its own."""
@@ -125,11 +131,14 @@ class Carrier:
             miss, noise = capture.bearing, capture.noise
             mean, variance = known[0], known[1] + (DRIFTS[key] * (capture.time - self.time)) ** 2
         elif key in capture.misses:
-            miss, own = capture.misses[key]
-            noise, most = capture.noise + own, capture.shared_error + own
+            miss, own, shared = capture.misses[key]
+            noise, most = capture.noise + own, shared + own
             mean, variance = known or (0.0, most)
             if variance > most:  # the sensor's bias has become better known
                 mean, variance = mean * most / variance, most
+            turn = capture.bearing - self._bearings.get(capture.sensor, capture.bearing)
+            kept = math.exp(-abs(math.remainder(turn, 2 * math.pi)) / SITE_RAD)
+            mean, variance = kept * mean, most + kept**2 * (variance - most)
         else:
             return 0.0, (0.0, 0.0)
         step, total = math.remainder(miss - mean, 2 * math.pi), variance + noise

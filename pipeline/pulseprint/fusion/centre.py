@@ -61,11 +61,11 @@ class FusionCentre:
         `InputError` and changes nothing. One that is too late is listed as such, with a warning.
         """
         cells = {**(report or {}), **more}
-        return self._submit(sensor, {name: [value] for name, value in cells.items()})
+        return self._submit(sensor, {name: [value] for name, value in cells.items()}, 1)
 
     def submit_table(self, sensor: str, reports: pd.DataFrame) -> Results:
         """Take several reports at once, such as a scan, which is many times quicker."""
-        return self._submit(sensor, reports)
+        return self._submit(sensor, reports, len(reports))
 
     def load(self, sensor: str, reports: Reports) -> None:
         """Queue all of a sensor's reports at once, for `finish` to act on."""
@@ -100,11 +100,11 @@ class FusionCentre:
         )
         return [] if 1 / MATERIAL < factor < MATERIAL else [note]
 
-    def _submit(self, sensor: str, columns: ColumnsLike) -> Results:
+    def _submit(self, sensor: str, columns: ColumnsLike, rows: int) -> Results:
         index = self._index(sensor)
         first_row, settings = self._received[index] + 1, self.scenario.sensors[sensor]
         reports = self.reader.read_values(sensor, columns, first_row, settings)
-        self._received[index] += len(reports)
+        self._received[index] += rows
         if not self._dispatcher.put(index, reports):
             warnings.warn(f"{sensor}: a report came after late_window_s", stacklevel=3)
         self._dispatcher.advance(self._clock.settled(reports.time))

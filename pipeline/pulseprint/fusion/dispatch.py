@@ -92,9 +92,7 @@ class Dispatcher:
 
     def track_rows(self) -> Block:
         """The confirmed tracks as of the last batch."""
-        rows = self.fuser.track_rows(self.fuser.tracker.time)
-        self.fuser.watch.name(rows)
-        return rows
+        return self.fuser.track_rows(self.fuser.tracker.time)
 
     def sensor_rows(self) -> Block:
         """What has been learned of each sensor."""

@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
+from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.fusion.declarations import declarations, verdicts
 from pulseprint.fusion.features import Features
 from pulseprint.fusion.hypotheses import Hypotheses
@@ -73,9 +73,10 @@ class Fuser:
 
     def publish(self, time: float) -> None:
         """Add the tracks as of `time` to the output."""
-        self.add("tracks", rows := self.track_rows(time))
+        rows = self._rows(time)
         if alerts := self.watch.step(time, rows):
             self.add("alerts", alerts)
+        self.add("tracks", self._shown(time, rows))
 
     def add(self, table: str, rows: Block) -> None:
         """Add rows to the output."""
@@ -83,9 +84,17 @@ class Fuser:
 
     def track_rows(self, time: float) -> Block:
         """A row for each confirmed track that probably exists."""
-        tracks, shown = self.tracker.confirmed, self.tracker.shown(time)
+        self.watch.name(rows := self._rows(time))
+        return self._shown(time, rows)
+
+    def _shown(self, time: float, rows: Block) -> Block:
+        shown = self.tracker.shown(time)
+        return {name: column[shown] for name, column in rows.items()}
+
+    def _rows(self, time: float) -> Block:
+        tracks = self.tracker.confirmed
         mean, covariance = tracks.estimate(time)
-        columns: dict[str, Array] = {
+        return {
             "time": np.full(len(tracks), time),
             "track": tracks.number,
             "x": mean[:, 0] + tracks.to_centre[:, 0],
@@ -100,7 +109,6 @@ class Fuser:
             "var_y": covariance[:, 3, 3],
             "height": tracks.height(),
         }
-        return {name: column[shown] for name, column in columns.items()}
 
     def declaration_rows(self) -> Block:
         """The declaration of every confirmed track."""

@@ -18,6 +18,7 @@ from pulseprint.tracking.association import marginals
 LYING = 0.05  # the share of claims that are false, where it is worth watching for them
 LOOKALIKE = 0.01  # the share of ships with a radar that steadily passes for a known one
 REFITTED = 0.05  # the chance that a known ship is heard often, and none of its known radars is
+UNLINKED = 0.15  # the chance that a known ship is heard with a radar that it is not known to carry
 LEAST_CAPTURES = 3  # of an emitter on a track, to teach a link or to speak against a claim
 LINK_AT, SUREST = 0.95, 0.999  # a link below the surest is given up if its emitter proves elsewhere
 NEGLIGIBLE = 1e-3
@@ -34,7 +35,9 @@ class Sight(NamedTuple):
     track: int
     emitter: str
     chance: float
-    nowhere: float  # the chance that it is on no track, or that several ships answer to its name
+    nowhere: (
+        float  # the chance that it is on no current track, or that several ships answer to its name
+    )
     captures: float
     fluke: float  # the chance of so many of the track's captures, by misnaming alone
 
@@ -120,6 +123,7 @@ class Ownership:
         sights, totals = self._sights(claims)
         odds: dict[Pair, float] = defaultdict(float)
         heard: dict[Pair, list[str]] = defaultdict(list)
+        strange: dict[int, float] = defaultdict(float)  # that a track has a radar of no known ship
         for each in sights:
             claim, pupil = claims[each.track], each.track if each.track in sending else None
             ship, sure = self._owner(each.emitter, claim, pupil)
@@ -129,6 +133,10 @@ class Ownership:
                 odds[each.track, ship] += ratio * (len(claims) / LYING if ship == claim else 1)
                 if ratio > 1 and (each.captures >= LEAST_CAPTURES or ship == claim):
                     heard[each.track, ship].append(each.emitter)
+            elif not claim:
+                strange[each.track] = max(strange[each.track], each.chance * (1 - each.fluke))
+        for track, ship in odds:
+            odds[track, ship] *= 1 - strange[track] * (1 - UNLINKED)
         for track, claim in claims.items():
             if claim and heard:
                 unheard = REFITTED + (1 - REFITTED) * 0.5 ** totals[track]
@@ -191,10 +199,10 @@ class Ownership:
         """Each emitter that may be on each of `tracks`, and the captures that each has in all."""
         found, totals = [], defaultdict[int, float](float)
         for emitter, carrier in self._carriers.items():
-            candidates = carrier.tracks()
+            candidates = {t: each for t, each in carrier.candidates.items() if t in tracks}
             nowhere = 1 - sum(each.chance[0] for each in candidates.values())
             for track, each in candidates.items():
-                if track in tracks and each.chance[0] > NEGLIGIBLE and each.captures > 0:
+                if each.chance[0] > NEGLIGIBLE and each.captures > 0:
                     found.append((track, emitter, each.chance[0], nowhere, each.captures))
                     totals[track] += each.chance[0] * each.captures
         counts, all_counts = np.reshape([(f[-1], totals[f[0]]) for f in found], (-1, 2)).T

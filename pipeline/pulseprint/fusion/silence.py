@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.fusion.coverage import RINGS_M, SLOWEST_S, Coverage
+from pulseprint.fusion.coverage import MEMORY_S, SLOWEST_S, Coverage, Gap, cell_of, ring_of
 from pulseprint.fusion.reports.batch import Reports
 from pulseprint.fusion.results import Block
 
@@ -16,6 +16,9 @@ RECENT_S = 60.0  # for a sighting, and for the average of a velocity
 UNDER_WAY, AIRBORNE = 1.0, 50.0  # m/s
 HALF_HULL_M = 150.0  # of a large ship, whose antennas and echoes lie anywhere along it
 MISALIGNED = 0.1  # rad; so far may a ship's echo stand from its claim while a bias is unknown
+BURST = 4  # messages that may be lost together, and so count as one interval
+JUDGE_EVERY_S = 15.0
+MOST_ENDED = 100  # gaps that are remembered
 
 
 @dataclass
@@ -23,21 +26,25 @@ class Quiet:
     """How one track has been heard and seen."""
 
     claimed: float = -np.inf  # when it last sent an identity
-    gap_s: float = np.nan  # since the time before
+    interval_s: float = np.nan  # since the time before
     sighted: float = -np.inf  # when a sensor that needs none last reported it
     velocity: FloatArray | None = None  # averaged
-    silence_s: FloatArray | None = None  # how long it has been silent in each of `RINGS_M`
-    since: float = np.nan  # when that began
+    gap: Gap | None = None
 
 
 class Silence:
-    """When claims are heard, and which `tracks`, by number, send none."""
+    """When claims are heard, and which `tracks`, by number, send none.
+
+    `gaps` are the silences of late that were long enough to mean something, whether over or not.
+    """
 
     def __init__(self) -> None:
         self.tracks: dict[int, Quiet] = defaultdict(Quiet)
+        self.gaps: list[Gap] = []
         self._listened_s = 0.0  # since the last step, by a clock that stops while no claim comes
-        self._last_claim = -np.inf
+        self._last_claim = self._judged = -np.inf
         self._receivers: dict[int, tuple[float, FloatArray]] = {}  # last time, and place
+        self._origin: FloatArray | None = None  # of shadows: the first receiver
         self._coverage = Coverage()
 
     def __bool__(self) -> bool:
@@ -50,14 +57,20 @@ class Silence:
             self.tracks[track].sighted = time
         if not claims.any():
             return
-        rings = _ring(np.hypot(*(reports.plot - reports.sensor_position).T))
-        for at in np.flatnonzero(claims & ~np.isnan(reports.plot[:, 0])):
-            self._coverage.hear(reports.reported_id[at], reports.time[at], rings[at])
-            self._receivers[sensor] = time, reports.sensor_position[at]
-            if tracks[at]:
-                each = self.tracks[tracks[at]]
-                each.claimed, each.silence_s = time, None
-                each.gap_s = self._coverage.gap_s(reports.reported_id[at])
+        placed = np.flatnonzero(claims & ~np.isnan(reports.plot[:, 0]))
+        if len(placed):
+            places, receivers = reports.plot[placed], reports.sensor_position[placed]
+            self._receivers[sensor] = time, receivers[-1]
+            self._origin = receivers[0] if self._origin is None else self._origin
+            rings, cells = (
+                ring_of(np.hypot(*(places - receivers).T)),
+                cell_of(places - self._origin),
+            )
+            for at, *where in zip(placed, rings, cells, strict=True):
+                interval_s = self._coverage.hear(reports.reported_id[at], reports.time[at], *where)
+                if tracks[at]:
+                    self._end_gap(each := self.tracks[tracks[at]])
+                    each.claimed, each.interval_s = time, interval_s
         self._listened_s += np.clip(time - self._last_claim, 0, SLOWEST_S / 6)
         self._last_claim = max(time, self._last_claim)
 
@@ -88,26 +101,34 @@ class Silence:
         weight *= ~_beside(places, sending, HALF_HULL_M)
         weight *= ~_beside(places, sending & ~seen, HALF_HULL_M + MISALIGNED * distance)
         # One that sends slowly must miss more than two messages.
-        weight *= np.fmin(SLOWEST_S / 2 / np.array([each.gap_s for each in tracks]), 1).clip(
-            AT_REST
-        )
-        rings = _ring(distance)
-        for at in np.flatnonzero(weight):
-            each = tracks[at]
-            if each.silence_s is None:
-                each.silence_s, each.since = np.zeros(len(RINGS_M)), time - min(elapsed_s, RECENT_S)
-            each.silence_s[rings[at]] += listened_s * weight[at]
-        self._coverage.forget(time)
-        silent = {
-            at: each.silence_s for at, each in enumerate(tracks) if each.silence_s is not None
-        }
-        if long := {at: each for at, each in silent.items() if each.sum() > SLOWEST_S}:
-            chance[list(long)] = self._coverage.dark(np.array(list(long.values())))
+        intervals_s = np.array([each.interval_s for each in tracks])
+        weight *= np.fmin(SLOWEST_S / 2 / intervals_s, 1).clip(AT_REST)
+        rings, cells = ring_of(distance), cell_of(places - self._origin)
+        for at in np.flatnonzero(weight * listened_s):
+            each, seconds = tracks[at], listened_s * weight[at]
+            gap = each.gap = each.gap or Gap(rows["track"][at], time - min(elapsed_s, RECENT_S), 0)
+            gap.until, before_s = time, gap.rings.sum()
+            gap.rings[rings[at]] += seconds
+            gap.cells[cells[at]] += seconds
+            if before_s <= SLOWEST_S < gap.rings.sum():
+                self.gaps.append(gap)
+        if time >= self._judged + JUDGE_EVERY_S:
+            going = {id(each.gap) for each in self.tracks.values()}
+            ended = [g for g in self.gaps if id(g) not in going and time - g.until < MEMORY_S]
+            self.gaps = ended[-MOST_ENDED:] + [gap for gap in self.gaps if id(gap) in going]
+            self._coverage.judge(time, self.gaps)
+            self._judged = time
+        chance = np.array([each.gap.dark if each.gap else 0.0 for each in tracks])
         return chance * rows["existence"], distance
 
-
-def _ring(metres: FloatArray) -> IntArray:
-    return np.searchsorted(RINGS_M[:-1], metres)
+    def _end_gap(self, track: Quiet) -> None:
+        """A ship that is heard again has missed messages at its own rate, and may show a shadow."""
+        if gap := track.gap:
+            listed = gap.rings.sum() > SLOWEST_S
+            gap.rings *= np.fmax(SLOWEST_S / (BURST * track.interval_s), 1)
+            gap.heard_again, track.gap = True, None
+            if not listed and gap.rings.sum() > 2 * SLOWEST_S:
+                self.gaps.append(gap)
 
 
 def _beside(places: FloatArray, others: BoolArray, within_m: FloatArray | float) -> BoolArray:

@@ -75,12 +75,13 @@ class Watch:
         shared_error = spread**2 + (SITE_ERROR * noise) ** 2
         for at in np.flatnonzero((reports.emitter >= 0) & ~np.isnan(reports.bearing)):
             time, bearing = reports.time[at], reports.bearing[at] - bias
-            seen, own = _bearings(rows, time - self._time, reports.sensor_position[at])
-            miss = wrap(bearing - seen)
-            near = np.flatnonzero(miss**2 < GATE**2 * (noise**2 + shared_error + 2 * own))
-            misses = {int(rows["track"][i]): (float(miss[i]), float(own[i])) for i in near}
+            seen, own, hull = _bearings(rows, time - self._time, reports.sensor_position[at])
+            miss, shared = wrap(bearing - seen), shared_error + hull
+            near = miss**2 < GATE**2 * (noise**2 + shared + 2 * own)
+            found = zip(*(each[near].tolist() for each in (miss, own, shared)), strict=True)
+            misses = dict(zip(rows["track"][near].tolist(), found, strict=True))
             misnamed = 1 - reports.emitter_probability[at]
-            capture = Capture(sensor, time, bearing, misnamed, noise**2, shared_error, misses)
+            capture = Capture(sensor, time, bearing, misnamed, noise**2, misses)
             names = reports.emitter_name[at], reports.emitter_formerly[at]
             self._ownership.hear(*names, capture, self._born)
 
@@ -96,9 +97,10 @@ class Watch:
         self._ownership.forget(set(self._live.tolist()))
 
     def step(self, time: float, rows: Block) -> Block | None:
-        """Take the rows of the tracks at `time`, name them in place, and return any new alerts.
+        """Take the rows of all confirmed tracks, name them in place, and return any new alerts.
 
-        One that has grown firmer or gained a name comes again, with the time that it was raised.
+        One that has grown firmer, gained a name or been withdrawn comes again, with the time that
+        it was raised. A track that is not shown just now may still be what carries a radar.
         """
         if not (self._silence or self._scenario.register_path):
             return None
@@ -131,6 +133,14 @@ class Watch:
             if news and chance >= self._scenario.alert_at:
                 raised[kind] = since, chance, name
                 new.append((since, numbers[at], kind, chance, words))
+                if kind == DARK and (gap := quiet[numbers[at]].gap):
+                    gap.alerted = since
+        for gap in self._silence.gaps:
+            if gap.alerted is not None and gap.dark < self._scenario.alert_at < gap.shadowed:
+                words = "Withdrawn: other ships are not heard there either"
+                new.append((gap.alerted, gap.track, DARK, gap.dark, words))
+                self._watched[gap.track].raised.pop(DARK, None)
+                gap.alerted = None
         self._ownership.retract({track for _, track, kind, _, _ in new if kind == CONTRADICTED})
         columns = zip(ALERTS.items(), zip(*new, strict=True), strict=False)
         return {name: np.array(values, dtype=kind) for (name, kind), values in columns} or None
@@ -207,11 +217,12 @@ class Watch:
         chances, metres = self._silence.step(self._time, elapsed_s, rows, vessel)
         for at in np.flatnonzero(chances > self._scenario.alert_at).tolist():
             each, name = watched[at], _name(rows, at)
-            seconds = self._time - self._silence.tracks[rows["track"][at]].since
-            words = f"It has sent no identity for {seconds:.0f} s, {metres[at] / 1e3:.1f} km from "
-            words += "a receiver that hears others" + f"; it last claimed {each.claim}" * bool(
-                each.claim
-            )
+            gap = self._silence.tracks[rows["track"][at]].gap
+            assert gap is not None
+            words = f"It has sent no identity for {self._time - gap.since:.0f} s, "
+            words += f"{metres[at] / 1e3:.1f} km from a receiver that hears others"
+            if each.claim:
+                words += f"; it last claimed {each.claim}"
             if each.finding and each.finding.ship == name:
                 words += f"; it carries {_radars(each.finding)}"
             elif name:
@@ -219,14 +230,14 @@ class Watch:
             yield at, DARK, chances[at], words
 
 
-def _bearings(rows: Block, ahead_s: float, place: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each track's bearing from a place, and its variance. An antenna is anywhere on its hull."""
+def _bearings(rows: Block, ahead_s: float, place: FloatArray) -> tuple[FloatArray, ...]:
+    """Each track's bearing from a place, its variance, and that of an antenna along its hull."""
     x, y = (
         rows[axis] + rows[f"v{axis}"] * ahead_s - at for axis, at in zip("xy", place, strict=True)
     )
     square = x**2 + y**2 + 1
     across = (rows["var_x"] * y**2 + rows["var_y"] * x**2 - 2 * rows["cov_xy"] * x * y) / square
-    return bearing_of(np.column_stack([x, y])), (across + (HALF_HULL_M / 3) ** 2) / square
+    return bearing_of(np.column_stack([x, y])), across / square, (HALF_HULL_M / 3) ** 2 / square
 
 
 def _name(rows: Block, at: int) -> str:
