@@ -61,6 +61,20 @@ def test_a_continuous_signal_is_listed_and_filtered_out(name):
     assert np.mean([np.abs(cut[:30]) ** 2 for cut in found.pulses]) < 1.2
 
 
+@pytest.mark.parametrize(("width", "snr_db"), [(8, 30), (60, 15), (60, 40), (600, 25)])
+def test_a_pulse_that_a_sweep_runs_through_is_found(width, snr_db):
+    frequency = -0.3 + 0.6 * (TIME / 30_000 % 1)
+    background = noise(LENGTH) + swept(frequency) * (1 + 0.1 * np.cos(20 * frequency))
+    starts = np.add.outer(30_000 * np.arange(4), 20_000 + np.array([-2500, 0, 2500])).ravel()
+    found = found_in(background + train(LENGTH, starts, chirp(width, 0.1), snr_db))
+    heard = starts[np.abs(starts[:, None] - found.descriptors.start).min(axis=1) < 100]
+    assert len(heard) >= 10  # of 12: at some phases, a short pulse leaves the amplitude as it was
+    assert_found(found.descriptors, heard, width, 3)
+    np.testing.assert_allclose(found.descriptors.frequency_hz, 0.1 * RATE, rtol=0.05)
+    np.testing.assert_allclose(found.descriptors.amplitude_db, snr_db, atol=1.5)
+    np.testing.assert_allclose(found.continuous.masking_db, 25 + 10 * np.log10(2 / 30), atol=1)
+
+
 def test_a_pulse_in_a_masked_band_is_found_once_it_is_strong_enough():
     background = noise(LENGTH) + wideband(-0.15, 0.2, 30)
     hidden = found_in(background + RADAR / 10)
@@ -105,6 +119,15 @@ def test_the_tones_of_a_frequency_keyed_burst_are_one(symbol, deviation):
     starts = spaced(LENGTH, len(keys), 0.3)
     pulses = described(noise(LENGTH) + train(LENGTH, starts, swept(0.05 + deviation * keys), 20))
     assert_found(pulses, starts, len(keys), 2)
+
+
+@pytest.mark.parametrize(("symbol", "deviation"), [(26, 0.08), (100, 0.1), (500, 0.08)])
+def test_they_are_one_beside_another_signal_too(symbol, deviation):
+    keys = np.random.default_rng(0).choice([-1, 1], 2500 // symbol).repeat(symbol)
+    starts = spaced(LENGTH, len(keys), 0.3)
+    samples = noise(LENGTH) + train(LENGTH, starts, swept(0.2 + deviation * keys), 22)
+    pulses = described(samples + train(LENGTH, starts - 700, chirp(2000, -0.28), 25))
+    assert_found(pulses.take(pulses.frequency_hz > 0), starts, len(keys), 3)
 
 
 def test_the_harmonics_of_soft_saturation_belong_to_their_pulse():

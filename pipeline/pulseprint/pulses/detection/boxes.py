@@ -43,7 +43,8 @@ def find_boxes(
     frames, runs, labels = _link(active)
     boxes = _boxes(frames, runs, labels, power, floor)
     pairs, noise = pairs_at_once(boxes.first, boxes.last, boxes.power), float(floor.spectrum.mean())
-    roots = wholes(pairs, boxes.first, boxes.offsets, boxes.rows, boxes.power, samples, dc, noise)
+    cells = boxes.first, boxes.offsets, boxes.rows, boxes.power, boxes.active
+    roots = wholes(pairs, *cells, power, samples, dc, noise)
     if np.any(roots != np.arange(len(roots))):
         labels = np.unique(roots, return_inverse=True)[1][labels]
         boxes = _boxes(frames, runs, labels, power, floor)
@@ -62,11 +63,11 @@ def _boxes(frames: IntArray, runs: Array, labels: IntArray, power: Array, floor:
     return Boxes(first, last, offsets, rows, *described, active)  # type: ignore[call-arg]
 
 
-def bins_of_others(boxes: Boxes, which: IntArray, margin: int) -> tuple[IntArray, IntArray, Array]:
-    """The frames `first:last` of some boxes with their margins, and in each frame, box after box,
+def bins_of_others(boxes: Boxes, margin: int) -> tuple[IntArray, IntArray, Array]:
+    """The frames `first:last` of the boxes with their margins, and in each frame, box after box,
     the bins of other boxes: at their edges, all that lie nearer to them. A margin ends halfway to
     a box in the same bins."""
-    return _others(boxes.first, boxes.last, boxes.offsets, boxes.rows, boxes.active, which, margin)
+    return _others(boxes.first, boxes.last, boxes.offsets, boxes.rows, boxes.active, margin)
 
 
 @njit(cache=True)
@@ -162,21 +163,19 @@ def _describe(
 
 @njit(cache=True)
 def _others(
-    first: Array, last: Array, offsets: Array, rows: Array, active: Array, which: Array, most: int
+    first: Array, last: Array, offsets: Array, rows: Array, active: Array, most: int
 ) -> tuple[Array, Array, Array]:
-    lows, highs, total = first[which], last[which], 0
-    for index, box in enumerate(which):
-        own, reach = (
-            rows[offsets[box] : offsets[box + 1]],
-            min(2 + (last[box] - first[box]) // 4, most),
-        )
-        lows[index] -= _room(active, first[box], -1, widened(own[0]), reach)
-        highs[index] += _room(active, last[box] - 1, 1, widened(own[-1]), reach)
-        total += highs[index] - lows[index]
-    foreign, at = np.zeros(total, np.uint64), 0
-    for index, box in enumerate(which):
+    lows, highs, total = first.copy(), last.copy(), 0
+    for box in range(len(first)):
         own = rows[offsets[box] : offsets[box + 1]]
-        for frame in range(lows[index], highs[index]):
+        reach = min(2 + len(own) // 4, most)
+        lows[box] -= _room(active, first[box], -1, widened(own[0]), reach)
+        highs[box] += _room(active, last[box] - 1, 1, widened(own[-1]), reach)
+        total += highs[box] - lows[box]
+    foreign, at = np.zeros(total, np.uint64), 0
+    for box in range(len(first)):
+        own = rows[offsets[box] : offsets[box + 1]]
+        for frame in range(lows[box], highs[box]):
             mine, others, row = _NONE, _NONE, frame - first[box]
             for near in range(max(-1, -frame), min(2, len(active) - frame)):
                 others |= active[frame + near] & ~(

@@ -1,17 +1,16 @@
-"""Signals that stay on: those that are part of the floor, and radars that sweep without a break."""
+"""Signals that stay on, and so are part of the floor."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprint.files.arrays import Array, BoolArray, FloatArray
-from pulseprint.pulses.detection.boxes import Boxes, widened
+from pulseprint.files.arrays import Array, FloatArray
+from pulseprint.pulses.detection.boxes import widened
 from pulseprint.pulses.detection.floor import KEPT, Floor
 from pulseprint.pulses.detection.spectrogram import BINS, FREQUENCIES
 
 NOISE_RANK = 0.35  # of the bins, in order of power: above a receiver's roll-off, below its signals
 RAISED, LISTED = 2.5, 4.0  # over the noise: the bins of a signal, and its highest at least
-SWEPT_BINS, SWEPT_FRAMES, ENDLESS_FRAMES = 10, 16, 1024
 
 
 @dataclass(frozen=True)
@@ -74,33 +73,3 @@ def bins_to_stop(signals: list[Signal], ridge: Array) -> Array:
         around = widened(widened(extent)) & ~widened(widened(ridge)) | widened(body) & ~ridge
         stop |= np.where(ridge & body, 0, around)
     return stop
-
-
-def sweeping(boxes: Boxes) -> tuple[BoolArray, list[Signal]]:
-    """Which boxes are the sweeps of FMCW radars, and those radars.
-
-    Their sweeps of one band fill the time, or half of it if they run on beyond the sampled band.
-    """
-    count, lengths = len(boxes.active), boxes.last - boxes.first
-    spans = np.bitwise_count(widened(boxes.ridge)).astype(int)
-    widths = np.diff(
-        np.cumsum(np.append(0, np.bitwise_count(boxes.rows).astype(int)))[boxes.offsets]
-    )
-    left = (lengths >= SWEPT_FRAMES) & (spans >= np.maximum(SWEPT_BINS, 2 * widths / lengths))
-    swept, signals = np.zeros(len(lengths), bool), []
-    while lengths[left].sum() > count / 2:
-        longest = int(np.argmax(lengths * left))
-        band = widened(widened(boxes.ridge[longest : longest + 1]))
-        within = np.bitwise_count(boxes.ridge & ~band) <= spans / 8
-        cut = (boxes.first == 0) | (boxes.last == count)
-        alike = within & (left & (spans > spans[longest] / 2) | cut & (lengths > 4))
-        left &= ~alike
-        reach = np.maximum.accumulate(np.append(0, boxes.last[alike] - 1))
-        cover = np.sum(np.maximum(reach[1:] - np.maximum(reach[:-1], boxes.first[alike] + 1), 0))
-        needed = 0.5 if spans[longest] > 0.8 * BINS else 0.9
-        endless = count >= ENDLESS_FRAMES and cover > 0.98 * count
-        if cover > needed * count and (alike.sum() >= 3 or endless):
-            swept |= alike
-            spectrum = lengths[alike] @ boxes.spectrum[alike] / lengths[alike].sum()
-            signals.append(replace(of_spectrum(spectrum), kind="fmcw"))
-    return swept, signals

@@ -11,6 +11,7 @@ from pulseprint.pulses.detection.spectrogram import BINS, HOP
 SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
 AROUND = 16  # the most frames that a test looks at, on a side
 HARMONIC, CLICK, SPUR = 6.3, 50, 1e4  # how much weaker than its source each is, at least
+HANDOVER = 1.6  # the most by which keying varies the power of its tones; two signals double it
 NEAR = 12  # bins
 VALLEY = 16  # how far the power falls between two signals, at least
 _ONE = np.uint64(1)
@@ -36,6 +37,8 @@ def wholes(
     offsets: Array,
     rows: Array,
     tops: Array,
+    active: Array,
+    power: Array,
     samples: Array,
     dc: complex,
     noise: float,
@@ -43,22 +46,27 @@ def wholes(
     """For each box, the first of those that are parts of the same signal.
 
     A signal that hops or is keyed keeps its amplitude, where two would beat or leave a gap. Parts
-    too weak to show that are joined if they are alike and near.
+    too weak to show that are joined if they are alike and near. A third signal would make the
+    samples beat too, so beside one the test is made on the power in the parts' own bins.
     """
     roots, last = np.arange(len(first)), first + offsets[1:] - offsets[:-1]
     for weak, strong in pairs:
         late = max(first[weak], first[strong])
         start, stop = late - 1, min(last[weak], last[strong], late + AROUND)
         beat = tops[weak] / 2 * max(stop - start - 4, 1) / max(stop - start, 1)
+        a, b = [_bins(first, offsets, rows, box, start - 1, stop + 1) for box in (weak, strong)]
+        begins = abs(first[weak] - first[strong]) <= 2 * SLACK
+        finishes = abs(last[weak] - last[strong]) <= 2 * SLACK
+        frames = slice(max(start, 0), max(stop, late) + 1)
         if beat < noise:
             ends = [offsets[b] + min(late, last[b] - 1) - first[b] for b in (weak, strong)]
             near = rows[ends[0]]
             for _ in range(NEAR):
                 near |= near << _ONE | near >> _ONE
             one = near & rows[ends[1]] > 0 and tops[strong] < max(HARMONIC * tops[weak], noise)
+        elif (active[frames] & ~(a | b)).any():
+            one = _take_turns(power[frames], a, b, begins, finishes)
         else:
-            begins = abs(first[weak] - first[strong]) <= 2 * SLACK
-            finishes = abs(last[weak] - last[strong]) <= 2 * SLACK
             stretch = samples[max(HOP * start, 0) : HOP * stop]
             unrest = _unrest(stretch, dc, tops[strong] / 4 * begins, tops[strong] / 4 * finishes)
             one = unrest < noise / 2 + max(beat / 8, noise / 4)
@@ -70,6 +78,34 @@ def wholes(
     for box in range(len(roots)):
         roots[box] = roots[roots[box]]
     return roots
+
+
+@njit(cache=True)
+def _bins(first: Array, offsets: Array, rows: Array, box: int, start: int, stop: int) -> np.uint64:
+    """All the bins that a box holds in some frames, with three more on each side."""
+    bits, row = np.uint64(0), offsets[box] - first[box]
+    for at in range(max(row + start, offsets[box]), min(row + stop, offsets[box + 1])):
+        bits |= rows[at]
+    for _ in range(3):
+        bits |= bits << _ONE | bits >> _ONE
+    return bits
+
+
+@njit(cache=True, error_model="numpy")
+def _take_turns(power: Array, a: np.uint64, b: np.uint64, begins: bool, finishes: bool) -> bool:
+    """Whether two sets of bins hold a steady power between them, and each at some time most of it.
+
+    The power may rise if both boxes begin in these frames, and fall if both finish.
+    """
+    sums = np.zeros((3, len(power)))
+    for which, bits in enumerate((a, b, a | b)):
+        while bits:
+            k, bits = trailing_zeros(bits), bits & (bits - _ONE)
+            for frame in range(len(power)):
+                sums[which, frame] += power[frame, k]
+    full = np.flatnonzero(HANDOVER * sums[2] >= sums[2].max())
+    low, high = full[0] if begins else 0, full[-1] + 1 if finishes else len(power)
+    return len(full) == high - low and min(sums[0].max(), sums[1].max()) > 0.6 * sums[2].max()
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")

@@ -7,16 +7,10 @@ import numpy as np
 
 from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray, IntArray
 from pulseprint.pulses.batch import Pulses, Table
-from pulseprint.pulses.detection.boxes import bins_of_others, find_boxes, widened
+from pulseprint.pulses.detection.boxes import Boxes, bins_of_others, find_boxes, widened
 from pulseprint.pulses.detection.cfar import active_cells
 from pulseprint.pulses.detection.channels import Channels, clear_band, cut_out, isolate, passed
-from pulseprint.pulses.detection.continuous import (
-    Signal,
-    bins_to_stop,
-    in_floor,
-    of_spectrum,
-    sweeping,
-)
+from pulseprint.pulses.detection.continuous import Signal, bins_to_stop, in_floor, of_spectrum
 from pulseprint.pulses.detection.converter import Converter, inspect, noisy_share
 from pulseprint.pulses.detection.edges import find_pulses
 from pulseprint.pulses.detection.floor import TILE, Floor, estimate
@@ -29,6 +23,7 @@ from pulseprint.pulses.detection.spectrogram import (
     bits_of,
     spectrogram,
 )
+from pulseprint.pulses.detection.sweeps import sweeping, uncover
 from pulseprint.pulses.measurement import clip_levels, measure_between
 from pulseprint.pulses.runs import offsets_of
 
@@ -161,41 +156,65 @@ def _search(
     rail = converter.rail(samples, floor.level)
     active = active_cells(seen, floor, converter.reaching(rail))
     boxes = find_boxes(active, seen.power, floor, samples, converter.dc)
-    swept, sweepers = sweeping(boxes)
-    which = np.flatnonzero(~swept)
-    first, last, others = bins_of_others(boxes, which, CONTEXT // HOP)
-    masked = bins_to_stop(signals, boxes.ridge[which])
+    swept, sweepers = sweeping(boxes, floor.level)
+    first, last, others = bins_of_others(boxes, CONTEXT // HOP)
+    masked = bins_to_stop(signals, boxes.ridge)
     channels = isolate(samples, converter.dc, first, last, others | masked.repeat(last - first))
-
-    shift = channels.offsets[:-1] - channels.starts
-    lows = np.maximum(HOP * (boxes.first[which] - 1) + shift, channels.offsets[:-1])
-    highs = np.minimum(HOP * boxes.last[which] + shift, channels.offsets[1:])
     sets, kinds = np.unique(masked, return_inverse=True)
     tiles = np.column_stack([first // TILE, (last - 1) // TILE + 1]).ravel()
     gain = np.maximum.reduceat(np.append(floor.guarded.gain, 0), tiles)[::2]
     noise = (passed(sets) ** 2 * floor.spectrum)[kinds] * gain[:, None]
-    power = boxes.power[which]
-    box, start, stop, top = find_pulses(
-        channels.samples, lows, highs, power, boxes.spectrum[which], noise
+
+    shift = channels.offsets[:-1] - channels.starts
+    within = _stretches(boxes, channels, swept, noise)
+    own = within.channel
+    at, start, stop, top = find_pulses(
+        channels.samples, within.start, within.stop, within.power, boxes.spectrum[own], noise[own]
     )
+    box = own[at]
     start, stop = start - shift[box], stop - shift[box]
-    overlapped = channels.during(others, box, start, stop) > 0
-    share = top * np.minimum((stop - start) / HOP, 1) / np.maximum(power[box], 1e-300)
-    real = ~overlapped | (share < LEAK) & ((share > 1 / LEAK) | (stop - start >= HOP))
-    box, start, stop, overlapped = box[real], start[real], stop[real], overlapped[real]
-    ends = channels.offsets[box + 1] - shift[box]
-    low, high = _margins(start, stop, box[1:] == box[:-1], channels.starts[box], ends)
+    filtered = channels.during(others, box, start, stop) > 0
+    share = top * np.minimum((stop - start) / HOP, 1) / np.maximum(within.power[at], 1e-300)
+    plausible = (share < LEAK) & ((share > 1 / LEAK) | (stop - start >= HOP))
+    # Filtering another box out of a sweep dents the sweep, as a pulse would.
+    real = np.where(swept[box], ~filtered & (share > 1 / LEAK), ~filtered | plausible)
+    overlapped = filtered | swept[box]
+    at, box, start, stop, overlapped = (each[real] for each in (at, box, start, stop, overlapped))
+    bounds = within.low[at] - shift[box], within.high[at] - shift[box]
+    low, high = _margins(start, stop, at[1:] == at[:-1], *bounds)
     spans = Spans(start, stop, box, low, high, overlapped).take(np.argsort(start, kind="stable"))
-    return Found(
-        samples,
-        converter.dc,
-        rail,
-        floor,
-        channels,
-        spans,
-        signals + sweepers,
-        boxes.spectrum[which],
-    )
+    signals = signals + sweepers
+    return Found(samples, converter.dc, rail, floor, channels, spans, signals, boxes.spectrum)
+
+
+@dataclass(frozen=True)
+class _Stretches(Table):
+    """Pulses of about this `power` are sought in `start:stop` of the channels' samples, and are
+    cut within `low:high`."""
+
+    channel: IntArray
+    start: IntArray
+    stop: IntArray
+    low: IntArray
+    high: IntArray
+    power: FloatArray
+
+
+def _stretches(boxes: Boxes, channels: Channels, swept: BoolArray, noise: FloatArray) -> _Stretches:
+    """Each box's own frames, and of a sweep's, those where subtracting it leaves a pulse."""
+    low, high = channels.offsets[:-1], channels.offsets[1:]
+    start = np.maximum(HOP * (boxes.first - 1) + low - channels.starts, low)
+    stop = np.minimum(HOP * boxes.last + low - channels.starts, high)
+    whole = _Stretches(np.arange(len(low)), start, stop, low, high, boxes.power)
+    rows = [
+        (box, *[start[box] + first, start[box] + last] * 2, power)
+        for box in np.flatnonzero(swept)
+        for first, last, power in uncover(
+            channels.samples[start[box] : stop[box]], noise[box].mean()
+        )
+    ]
+    uncovered = [_Stretches(*map(np.array, zip(*rows, strict=True)))] if rows else []
+    return _Stretches.concatenate([whole.take(~swept), *uncovered])
 
 
 def _margins(
