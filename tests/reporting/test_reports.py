@@ -37,12 +37,12 @@ def test_findings_come_from_the_tables(out):
 
 def test_every_table_is_drawn_and_linked(tables, out):
     page = (out / "report.html").read_text(encoding="utf-8")
-    page = re.sub("<script>.*?</script>", "", page, flags=re.DOTALL)
     links = {link for link in re.findall('href="(.*?)"', page) if not link.startswith("#")}
     assert links == {path.relative_to(tables).as_posix() for path in tables.rglob("*.csv")}
     figures = list(out.rglob("*.png"))
     assert {path.parent for path in figures} == {out / "sei/figures", out / "fusion/figures"}
-    assert len(figures) == page.count('class="scroll panels"') == 11
+    assert len(figures) == page.count('class="scroll panels"') == 12
+    assert "<script" not in page
     assert page.count('src="data:image/png') == page.count("src=")
     assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in figures)
     assert not any(b"/Type3" in path.with_suffix(".pdf").read_bytes() for path in figures)

@@ -56,8 +56,9 @@ def test_the_map_its_charts_and_the_tables_give_the_same_answers(rule, tmp_path)
         name = track["answers"]["class"][-1][1]
         assert listed[track["track"]] == [name, f"{declared['probability']:.1%}"]
         assert name == declared["class"]
-        likeliest = max(curve[-1] for _, curve in track["classes"])
-        assert likeliest == pytest.approx(declared["probability"], abs=0.01)
+        charted = {kind: curve[-1] for kind, curve in track["classes"]}
+        assert name in (max(charted, key=charted.get), "undecided")
+        assert max(charted.values()) == pytest.approx(declared["probability"], abs=0.01)
         assert track["answers"]["identity"][-1][1] == declared["identity"]
         assert dict(track["shares"])["radar"] == pytest.approx(declared["share_radar"], abs=1e-4)
     assert [row[0] for row in rows_of(page, "Calibration")] == list(results.sensors["sensor"])

@@ -1,4 +1,4 @@
-"""Three kinds of chart, each a grid of panels drawn from tidy tables: lines, dots and heat maps."""
+"""Charts, each a grid of panels drawn from tidy tables: lines, dots, heat maps and paths."""
 
 import math
 from collections.abc import Sequence
@@ -143,6 +143,21 @@ def heat_maps(panels: Sequence[Panel], row: str, column: str, *, signed: bool = 
                     text = f"{values[y, x]:.1f}" if signed else f"{values[y, x]:.2f}"
                     ink = "white" if abs(values[y, x]) > 0.55 * top else INK
                     axes.text(x, y, text, ha="center", va="center", color=ink, size=7)
+        return grid.drawing()
+
+
+def paths(tracks: pd.DataFrame) -> Drawing:
+    """A plan of `track, x, y, class`, with each track drawn as its last class."""
+    panel = Panel("", tracks.groupby("track").tail(1), "y")
+    looks = _looks([panel], "class")
+    with house_style():
+        grid = _Grid([panel], looks, left=0.72, height=3.6)
+        ((_, axes),) = grid.axes
+        for number, rows in tracks.groupby("track"):
+            east, north = rows[["x", "y"]].to_numpy().T / 1e3
+            axes.plot(east, north, markevery=[-1], **looks[rows["class"].iloc[-1]])
+            axes.annotate(str(number), (east[-1], north[-1]), (5, 3), textcoords="offset points")
+        axes.set(xlabel="East (km)", ylabel="North (km)", aspect="equal", adjustable="datalim")
         return grid.drawing()
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from pulseprint.files.atomic import atomic_path, write_text
+from pulseprint.reporting.charts import paths
 from pulseprint.reporting.emitter_results import ACCURACY, emitter_section
 from pulseprint.reporting.folder import read_result
 from pulseprint.reporting.fusion_results import fusion_section
 from pulseprint.reporting.latex import tabular
 from pulseprint.reporting.page import Listing, Picture, Section, write_page
-from pulseprint.reporting.scene import scene_section
+from pulseprint.reporting.scene import declaration_listings
 from pulseprint.reporting.study_results import study_section
 from pulseprint.reporting.sweep_results import SUMMARY, accuracy_over_seeds, sweep_section
 
@@ -34,7 +35,7 @@ def render(tables: Path, out: Path) -> None:
         ],
         "fusion": [
             fusion_section(tables),
-            *_example_scene(tables),
+            _example_scene(tables),
             study_section(tables, "fusion", "Fusion studies", settings),
         ],
     }
@@ -53,11 +54,18 @@ def render(tables: Path, out: Path) -> None:
     write_page(out / "report.html", "pulseprint results", everything)
 
 
-def _example_scene(tables: Path) -> Iterator[Section]:
+def _example_scene(tables: Path) -> Section:
+    """A figure stands for `fuse`'s map, whose script would be most of the page."""
+    section = Section("An example scene")
     if len(tracks := read_result(tables, "fusion/tracks.csv")):
-        declarations = read_result(tables, "fusion/declarations.csv")
-        section = scene_section("An example scene", tracks, declarations, "fusion/")
-        yield Section(section.title, blocks=section.blocks)  # an example is no finding
+        caption = (
+            "Each track, in the colour of its last class, with its number at its end. `fuse` draws "
+            "a map that zooms and plays."
+        )
+        figure = Picture("Tracks", caption, "fusion/tracks.csv", "example", paths(tracks))
+        csv = "fusion/declarations.csv"
+        section.blocks += [figure, *declaration_listings(read_result(tables, csv), csv)]
+    return section
 
 
 def _provenance(provenance: dict[str, Any]) -> Section:

@@ -1,5 +1,6 @@
-"""The report on one fused scene: what `fuse` writes, and the workflow's example."""
+"""The report on one fused scene, which `fuse` writes."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -23,40 +24,34 @@ _CLASS = ["class", "probability", "belief", "plausibility", "conflict", "categor
 
 def write_fusion_report(path: Path, results: Results) -> None:
     """Write the page for the tables that `fuse` puts beside it."""
-    scene = scene_section("Tracks", results.tracks, results.declarations, "", results)
-    write_page(path, "Fusion report", [scene, _alert_section(results), _sensor_section(results)])
+    sections = [_track_section(results), _alert_section(results), _sensor_section(results)]
+    write_page(path, "Fusion report", sections)
 
 
-def scene_section(
-    title: str,
-    tracks: pd.DataFrame,
-    declarations: pd.DataFrame,
-    folder: str,
-    results: Results | None = None,
-) -> Section:
-    """The map and the declarations. CSV links begin with `folder`."""
-    if tracks.empty:
-        return Section(title, ["No track was confirmed."])
-    section = Section(
-        title, blocks=[track_map(tracks, declarations, f"{folder}tracks.csv", results)]
-    )
-    if declarations.empty:
-        return section
-    section.findings, csv = _findings(declarations), f"{folder}declarations.csv"
+def declaration_listings(declarations: pd.DataFrame, csv: str) -> Iterator[Listing]:
+    """Each track's class, and the identities of those that have or claim one."""
     caption = (
         "The last word on each track's class. A sensor's share is its part of the evidence for "
         "that class, and is negative where it spoke for another."
     )
-    shares = list(declarations.filter(regex="^share_"))
-    classes = declarations.filter(["track", *_CLASS, *shares])
-    section.blocks.append(_listing("Classes", caption, csv, classes.apply(_as_text), 2))
+    classes = declarations.filter(["track", *_CLASS, *declarations.filter(regex="^share_")])
+    yield _listing("Classes", caption, csv, classes.apply(_as_text), 2)
     identities = declarations.filter(["track", *_IDENTITY]).apply(_as_text)
     if "identity" in identities:
         nameless = identities["identity"].isin([UNDECIDED, UNKNOWN])
         identities.loc[nameless, "identity_probability"] = ""
         if len(told := identities[identities.iloc[:, 2:].ne("").any(axis=1)]):
             caption = "Identity is what the evidence shows. The reported id is what a track claims."
-            section.blocks.append(_listing("Identities", caption, csv, told, 2))
+            yield _listing("Identities", caption, csv, told, 2)
+
+
+def _track_section(results: Results) -> Section:
+    if results.tracks.empty:
+        return Section("Tracks", ["No track was confirmed."])
+    section = Section("Tracks", blocks=[track_map(results)])
+    if len(declarations := results.declarations):
+        section.findings = _findings(declarations)
+        section.blocks += declaration_listings(declarations, "declarations.csv")
     return section
 
 

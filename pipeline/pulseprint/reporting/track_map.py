@@ -30,12 +30,10 @@ class TrackMap(Block):
         return files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
 
 
-def track_map(
-    tracks: pd.DataFrame, declarations: pd.DataFrame, csv: str, results: Results | None = None
-) -> TrackMap:
-    """`results` adds the sensors, alerts and loose plots, with dates and degrees if it has them."""
+def track_map(results: Results) -> TrackMap:
+    """The tracks, sensors, alerts and loose plots, in dates and degrees if the reports had them."""
+    tracks, declarations = results.tracks, results.declarations
     names = [column[2:] for column in tracks.columns if column.startswith("p_")]
-    tracks = tracks.sort_values("time", kind="stable")
     groups = tracks.groupby("track").indices
     most = max(MOST_ROWS // len(groups), 2)
     where = _Places(results, tracks[["x", "y"]].iloc[0].to_numpy(float))
@@ -46,9 +44,9 @@ def track_map(
     answers = {name: column.to_numpy() for name, column in words.items()}
     charted = [f"p_{name}" for name in names] + ["unknown_probability"]
     probabilities = tracks.reindex(columns=charted).fillna(0).to_numpy(float)
-    declared = (
-        declarations.set_index("track").filter(regex="^share_") if len(declarations) else None
-    )
+    shares = declarations.set_index("track").filter(regex="^share_").round(4)
+    shares = shares.rename(columns=lambda name: name.removeprefix("share_"))
+    declared = shares.to_dict("index")
 
     drawn = []
     for number, rows in groups.items():
@@ -58,7 +56,7 @@ def track_map(
         peaks = probabilities[own].max(axis=0)
         likeliest = np.argsort(-peaks, kind="stable")[:MOST_CLASSES_CHARTED]
         shown = {*answers["class"][own]} | {[*names, "unknown"][at] for at in likeliest}
-        track: dict[str, Any] = {"track": int(number), **_lists(places[own])}  # type: ignore[call-overload]
+        track: dict[str, Any] = {"track": int(str(number)), **_lists(places[own])}
         track |= {n: _listed(c[own], DECIMALS.get(n, 3)) for n, c in columns.items()}
         track["answers"] = {
             name: [[int(np.searchsorted(kept, at)), answers[name][rows[at]]] for at in places_]
@@ -69,9 +67,7 @@ def track_map(
             for at, name in enumerate([*names, "unknown"])
             if name in shown and peaks[at] >= 0.01
         ]
-        if declared is not None and number in declared.index:
-            shares = declared.loc[number].dropna()  # type: ignore[call-overload]
-            track["shares"] = [[n.removeprefix("share_"), round(v, 4)] for n, v in shares.items()]
+        track["shares"] = [[n, v] for n, v in declared.get(number, {}).items() if not np.isnan(v)]
         drawn.append(track)
 
     scene = {
@@ -79,7 +75,7 @@ def track_map(
         "colours": [*zip(names, cycle(COLOURS))],
         "grey": GREY,
         "degrees": where.in_degrees,
-        "dated": bool(results and results.dated),
+        "dated": results.dated,
         **_surroundings(results, where),
     }
     caption = (
@@ -88,14 +84,14 @@ def track_map(
     )
     if any(len(rows) > most for rows in groups.values()):
         caption += f" Long tracks show {most:,} of their rows, and each change of answer."
-    return TrackMap("Map", caption, csv, scene)
+    return TrackMap("Map", caption, "tracks.csv", scene)
 
 
 class _Places:
     """Positions as the map shows them: longitude and latitude if known, and otherwise metres."""
 
-    def __init__(self, results: Results | None, anchor: FloatArray) -> None:
-        self._to_degrees = results.to_degrees if results else None
+    def __init__(self, results: Results, anchor: FloatArray) -> None:
+        self._to_degrees = results.to_degrees
         self.in_degrees = bool(self._to_degrees)
         self._meridian = self._to_degrees(anchor[None])[0, 1] if self._to_degrees else 0.0
 
@@ -108,9 +104,7 @@ class _Places:
         return np.column_stack([unbroken, latitude]).round(6)
 
 
-def _surroundings(results: Results | None, where: _Places) -> dict[str, Any]:
-    if not results:
-        return {"sensors": [], "alerts": [], "loose": _lists(np.empty((0, 2)))}
+def _surroundings(results: Results, where: _Places) -> dict[str, Any]:
     reports = results.associations
     loose = reports[reports["track"].isna()].reindex(columns=["x", "y"]).dropna()
     return {

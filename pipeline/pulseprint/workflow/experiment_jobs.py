@@ -64,7 +64,7 @@ def experiment(
 
 
 def fusion_tables(jobs: Jobs, params: Params, source: str, swept: bool) -> dict[Job, list[str]]:
-    """The paper's Monte Carlo, and one small scene for the report's map."""
+    """The paper's Monte Carlo, and one small scene for the report."""
     if params.fusion is None:
         return {}
     function = f"{EXPERIMENTS}.ships.monte_carlo:run"

@@ -8,8 +8,9 @@
 
   const ELLIPSE_RADIUS = 2.448; // in standard deviations: 95% of a normal distribution in a plane
   const METRES_PER_DEGREE = 111195;
-  const LABEL_BOX = [120, 22]; // pixels that one name keeps to itself
-  const MOST_ELLIPSES = 200;
+  const [LETTER, LINE, FINEST] = [7.5, 18, 4]; // in pixels: of a name, and the least detail drawn
+  const MARGIN = { l: 60, r: 5, t: 30, b: 45 };
+  const MOST_LABELS = 30;
   const NO_NAME = new Set(["", "unknown", "undecided"]);
   const ALERT = "#C00000";
   const FONT = { family: "system-ui, sans-serif", size: 13, color: "#222" };
@@ -63,97 +64,113 @@
     return [axis(1), axis(-1), Math.atan2(2 * xy, xx - yy) / 2];
   }
 
-  function outline(track, row, line) {
+  function outline(track, row, shape) {
     const [long, wide, turn] = ellipse(track, row);
     const unit = degrees ? METRES_PER_DEGREE : 1;
     for (let step = 0; step <= 24; step++) {
       const [u, v] = [long * Math.cos((step * Math.PI) / 12), wide * Math.sin((step * Math.PI) / 12)];
-      line.x.push(track.x[row] + ((u * Math.cos(turn) - v * Math.sin(turn)) / unit) * eastward);
-      line.y.push(track.y[row] + (u * Math.sin(turn) + v * Math.cos(turn)) / unit);
+      const x = track.x[row] + ((u * Math.cos(turn) - v * Math.sin(turn)) / unit) * eastward;
+      shape.path += `${step ? "L" : "M"}${x},${track.y[row] + (u * Math.sin(turn) + v * Math.cos(turn)) / unit}`;
     }
-    line.x.push(null);
-    line.y.push(null);
   }
 
-  const line = (color, width, more) => ({
-    x: [], y: [], mode: "lines", hoverinfo: "skip", line: { color, width }, ...more,
+  /** Lines of one look are one shape, since Plotly would give each piece of a trace an element. */
+  const line = (color, width, opacity = 1, dash = "solid") => ({
+    type: "path", path: "", layer: "below", opacity, line: { color, width, dash },
   });
 
-  function extend(path, x, y) {
-    for (let at = 0; at < x.length; at++) {
-      path.x.push(x[at]);
-      path.y.push(y[at]);
-    }
-    path.x.push(null);
-    path.y.push(null);
+  /** The part of the plane that is in view, and where a place falls in it, in pixels. */
+  function viewport() {
+    const [[left, right], [bottom, top]] = [layout.xaxis.range, layout.yaxis.range];
+    const [width, height] = [map.clientWidth - MARGIN.l - MARGIN.r, map.clientHeight - MARGIN.t - MARGIN.b];
+    const pixel = (x, y) => [((x - left) / (right - left)) * width, ((y - bottom) / (top - bottom)) * height];
+    const shows = ([u, v]) => u >= 0 && u <= width && v >= 0 && v <= height;
+    return { pixel, shows, width, height, step: (right - left) / width };
   }
 
-  /** Each live track's name, unless it is out of view or a more important one is in its way. */
-  function legible(live, time) {
-    const [[left, right], [bottom, top]] = [layout.xaxis.range, layout.yaxis.range];
-    const [width, height] = [map.clientWidth, map.clientHeight];
-    const rank = ({ track }) => 2 * (track === chosen) + (raised(track, time).length > 0);
-    const [taken, names, inView] = [[], new Map(), []];
-    for (const each of live.toSorted((a, b) => rank(b) - rank(a))) {
-      const u = ((each.track.x[each.row] - left) / (right - left)) * width;
-      const v = ((each.track.y[each.row] - bottom) / (top - bottom)) * height;
-      if (u < 0 || u > width || v < 0 || v > height) continue;
-      inView.push(each);
-      if (taken.some(([a, b]) => Math.abs(a - u) < LABEL_BOX[0] && Math.abs(b - v) < LABEL_BOX[1])) continue;
-      taken.push([u, v]);
-      names.set(each.track, plain(nameOf(each.track, each.row)));
+  /** Add a path up to `row`, less the points that lie within a few pixels of the last. */
+  function extend(shape, { x, y }, row, view) {
+    for (let at = 0, kept = 0; at <= row; at++) {
+      const moved = Math.abs(x[at] - x[kept]) + Math.abs(y[at] - y[kept]) * eastward;
+      if (at && at < row && moved < FINEST * view.step) continue;
+      kept = at;
+      shape.path += `${at ? "L" : "M"}${x[at]},${y[at]}`;
     }
-    return [names, inView];
+  }
+
+  /** The names that there is room for. Only the chosen and the alerted may cover other tracks. */
+  function labels(inView, view) {
+    const rank = ({ track, alerted }) => 2 * (track === chosen) + alerted;
+    const placed = [];
+    for (const each of inView.toSorted((a, b) => rank(b) - rank(a))) {
+      if (placed.length >= MOST_LABELS) break;
+      const text = nameOf(each.track, each.row);
+      const [half, v] = [(LETTER * text.length) / 2, each.at[1] + LINE];
+      const u = Math.min(Math.max(each.at[0], half), view.width - half);
+      const covers = ([a, b], wider, higher) => Math.abs(a - u) < half + wider && Math.abs(b - v) < higher;
+      if (placed.some((other) => covers(other.at, other.half, LINE))) continue;
+      if (!rank(each) && inView.some((other) => other !== each && covers(other.at, 4, 0.7 * LINE))) continue;
+      placed.push({ ...each, text, half, at: [u, v], shift: u - each.at[0] });
+    }
+    return placed.map(({ track, row, text, shift }) => ({
+      x: track.x[row], y: track.y[row], xshift: shift, yshift: LINE, showarrow: false, borderpad: 0,
+      text: track === chosen ? `<b>${plain(text)}</b>` : plain(text), bgcolor: "rgba(255,255,255,0.8)",
+    }));
+  }
+
+  /** A triangle for each place that has sensors. Where they have been is added to `wakes`. */
+  function triangles(time, view, wakes) {
+    const sites = new Map();
+    for (const sensor of sensors) {
+      const row = Math.max(rowAt(sensor.time, time), 0);
+      extend(wakes, sensor, row, view);
+      const site = `${sensor.x[row]} ${sensor.y[row]}`;
+      sites.set(site, [...(sites.get(site) ?? []), plain(short(sensor.name))]);
+    }
+    const [x, y] = [0, 1].map((axis) => [...sites.keys()].map((site) => +site.split(" ")[axis]));
+    return {
+      x, y, cliponaxis: false, mode: "markers+text", textposition: "bottom center", hoverinfo: "skip",
+      text: [...sites.values()].map((each) => each.join(", ")), textfont: { shadow: "auto" },
+      marker: { symbol: "triangle-up", size: 13, color: "#222" },
+    };
   }
 
   function drawMap(time) {
-    const trails = new Map();
-    const [ended, own, ellipses] = [line("#d4d4d4", 1), line("#222", 3), line("#555", 1)];
-    const live = [];
+    const [view, trails, inView] = [viewport(), new Map(), []];
+    const [ended, own, ellipses, ownEllipse] = [line("#d4d4d4", 1), line("#222", 3), line("#bbb", 1), line("#222", 1)];
     for (const track of tracks) {
       const row = rowAt(track.time, time);
       if (row < 0) continue;
       const tint = colour(answer(track, "class", row));
-      if (!trails.has(tint)) trails.set(tint, line(tint, 1.5, { opacity: 0.55 }));
-      const alive = time <= last(track.time);
-      const path = track === chosen ? own : alive ? trails.get(tint) : ended;
-      extend(path, track.x.slice(0, row + 1), track.y.slice(0, row + 1));
-      if (alive) live.push({ track, row, tint, alerted: raised(track, time).length > 0 });
+      if (!trails.has(tint)) trails.set(tint, line(tint, 1.5, 0.55));
+      const [alive, at] = [time <= last(track.time), view.pixel(track.x[row], track.y[row])];
+      extend(track === chosen ? own : alive ? trails.get(tint) : ended, track, row, view);
+      if (alive && view.shows(at)) inView.push({ track, row, tint, at, alerted: raised(track, time).length > 0 });
     }
-    const [names, inView] = legible(live, time);
-    for (const { track, row } of inView.slice(0, MOST_ELLIPSES)) outline(track, row, ellipses);
-    const at = (some) => ({
-      x: some.map(({ track, row }) => track.x[row]),
-      y: some.map(({ track, row }) => track.y[row]),
+    const perPixel = (view.step / eastward) * (degrees ? METRES_PER_DEGREE : 1);
+    for (const { track, row } of inView)
+      if (ellipse(track, row)[0] > FINEST * perPixel) outline(track, row, track === chosen ? ownEllipse : ellipses);
+    const [loose, wakes] = [line("#c4c4c4", 2), line("#222", 1, 1, "dot")];
+    loose.path = scene.loose.x.map((x, at) => `M${x},${scene.loose.y[at]}H${x + 2 * view.step}`).join("");
+
+    const markers = (some, marker, more) => ({
+      x: some.map(({ track, row }) => track.x[row]), y: some.map(({ track, row }) => track.y[row]),
+      mode: "markers", hoverinfo: "skip", marker, ...more,
     });
-    const heads = {
-      ...at(live), name: "tracks", mode: "markers+text", textposition: "top center", hoverinfo: "text",
-      marker: { size: 9, color: live.map((each) => each.tint), line: { color: "#fff", width: 1 } },
-      text: live.map(({ track }) => names.get(track) ?? ""),
-      hovertext: live.map(({ track, row }) => plain(`Track ${nameOf(track, row)}`)),
-      customdata: live.map(({ track }) => tracks.indexOf(track)),
-    };
-    const rings = {
-      ...at(live.filter((each) => each.alerted)), mode: "markers", hoverinfo: "skip",
-      marker: { symbol: "circle-open", size: 20, color: ALERT, line: { width: 2.5 } },
-    };
-    const wakes = line("#222", 1);
-    const sites = new Map();
-    for (const sensor of sensors) {
-      const row = Math.max(rowAt(sensor.time, time), 0);
-      extend(wakes, sensor.x.slice(0, row + 1), sensor.y.slice(0, row + 1));
-      const site = `${sensor.x[row]} ${sensor.y[row]}`;
-      sites.set(site, [...(sites.get(site) ?? []), plain(short(sensor.name))]);
-    }
-    wakes.line.dash = "dot";
-    const [x, y] = [0, 1].map((axis) => [...sites.keys()].map((site) => +site.split(" ")[axis]));
-    const triangles = {
-      x, y, mode: "markers+text", textposition: "bottom center", hoverinfo: "skip",
-      text: [...sites.values()].map((each) => each.join(", ")),
-      marker: { symbol: "triangle-up", size: 13, color: "#222" },
-    };
-    const loose = { ...scene.loose, mode: "markers", hoverinfo: "skip", marker: { size: 2, color: "#ccc" } };
-    const data = [loose, ended, ...trails.values(), own, wakes, ellipses, triangles, rings, heads];
+    const ring = (color, size) => ({ symbol: "circle-open", size, color, line: { width: 2.5 } });
+    const room = Math.sqrt((Math.min(view.width, view.height) ** 2) / (inView.length || 1));
+    const heads = [...Map.groupBy(inView, (each) => each.tint)].map(([color, some]) =>
+      markers(some, { color, size: Math.min(Math.max(room / 3, 3.5), 9) }, {
+        hoverinfo: "text", hovertext: some.map(({ track, row }) => plain(`Track ${nameOf(track, row)}`)),
+        customdata: some.map(({ track }) => track.track),
+      }));
+    const rings = [
+      markers(inView.filter((each) => each.alerted), ring(ALERT, 20)),
+      markers(inView.filter((each) => each.track === chosen), ring("#222", 13)),
+    ];
+    const data = [...heads, ...rings, triangles(time, view, wakes)];
+    layout.annotations = labels(inView, view);
+    layout.shapes = [loose, ended, ellipses, ...trails.values(), wakes, own, ownEllipse].filter((shape) => shape.path);
     return Plotly.react(map, data, layout, config);
   }
 
@@ -222,7 +239,7 @@
     let [low, high] = [Infinity, -Infinity];
     for (const each of [...tracks, ...sensors])
       for (const value of each[axis]) [low, high] = [Math.min(low, value), Math.max(high, value)];
-    const margin = 0.1 * (high - low) + (degrees ? 1e-3 : 100);
+    const margin = 0.06 * (high - low) + (degrees ? 1e-3 : 100);
     return [low - margin, high + margin];
   }
 
@@ -231,7 +248,7 @@
   });
   const layout = {
     font: FONT, showlegend: false, dragmode: "pan", hovermode: "closest",
-    margin: { l: 50, r: 5, t: 30, b: 45 },
+    margin: MARGIN,
     xaxis: axis("x", ["East (m)", "Longitude (°)"]),
     yaxis: { ...axis("y", ["North (m)", "Latitude (°)"]), scaleanchor: "x", scaleratio: eastward },
   };
@@ -255,12 +272,18 @@
     requestAnimationFrame(() => draw().finally(() => (waiting = false)));
   }
 
-  /** A track that is not there at this time is shown at the nearest time when it is. */
-  function choose(index) {
-    chosen = tracks[index];
-    chooser.value = index;
+  /** A track that is not there at this time or in this view is shown when and where it is. */
+  function choose(number) {
+    chosen = tracks.find((track) => track.track === number);
+    chooser.value = number;
     const [first, final] = [chosen.time[0] - start + 1e-4, last(chosen.time) - start - 1e-4];
     if (+slider.value < first || +slider.value > final + 2e-4) slider.value = Math.min(Math.max(+slider.value, first), final);
+    const [view, row] = [viewport(), Math.max(rowAt(chosen.time, start + +slider.value), 0)];
+    if (!view.shows(view.pixel(chosen.x[row], chosen.y[row])))
+      for (const name of ["x", "y"]) {
+        const [low, high] = layout[`${name}axis`].range;
+        layout[`${name}axis`].range = [-1, 1].map((side) => chosen[name][row] + (side * (high - low)) / 2);
+      }
     draw();
   }
 
@@ -272,9 +295,9 @@
     entry.append(swatch, name);
     byId("key").append(entry);
   }
-  tracks.forEach((track, index) => {
+  tracks.forEach((track) => {
     const kinds = new Set(raised(track, Infinity).map((alert) => alert.kind));
-    chooser.add(new Option([nameOf(track, Infinity), ...kinds].join(", "), index));
+    chooser.add(new Option([nameOf(track, Infinity), ...kinds].join(", "), track.track));
   });
   Object.assign(slider, { min: 0, max: end - start, value: end - start });
 
@@ -294,7 +317,7 @@
   chooser.onchange = () => choose(+chooser.value);
 
   chosen = tracks.find((track) => alertsOf.has(track.track)) ?? tracks.find((track) => last(track.time) === end);
-  chooser.value = tracks.indexOf(chosen);
+  chooser.value = chosen.track;
   draw().then(() => {
     map.on("plotly_click", ({ points }) => choose(points[0].customdata));
     map.on("plotly_relayout", redraw);
