@@ -11,5 +11,5 @@ from pulseprint.pulses.shards import write_shard
 
 def run(out: Path, dataset: dict[str, Any], seed: int) -> None:
     settings = DatasetSettings(**dataset)
-    shard = (array_shard if settings.arrays else recorded_shard)(settings, seed)
+    shard = array_shard(settings) if settings.arrays else recorded_shard(settings, seed)
     write_shard(out, shard, {"dataset": dataset, "seed": seed})

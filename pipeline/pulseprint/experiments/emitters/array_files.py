@@ -53,23 +53,20 @@ def open_arrays(path: Path) -> Iterator[Callable[[str], Stored]]:
 
 
 def _open(path: Path, resources: ExitStack) -> tuple[Mapping[str, Any], Callable[[Any], Stored]]:
-    head = resources.enter_context(path.open("rb")).read(6)
-    if h5py.is_hdf5(path):
-        file = resources.enter_context(h5py.File(path, "r", locking=False))
-        return file, _matlab_dataset if head == b"MATLAB" else _sliceable
-    if head != b"MATLAB" and is_zipfile(path):
-        archive = resources.enter_context(ZipFile(path))
-        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        return members, lambda name: _member(resources.enter_context(archive.open(name)))
-    if head != b"MATLAB":
-        raise ValueError("it is none of them")
-    from scipy.io.matlab import MatReadError, loadmat  # before version 7.3, an array ends at 2 GB
+    if resources.enter_context(path.open("rb")).read(6) == b"MATLAB":
+        from pulseprint.pulses.formats.mat import open_matlab  # SciPy is slow to import
 
-    try:
-        variables = loadmat(path, squeeze_me=True)
-    except (MatReadError, TypeError, IndexError) as error:
-        raise ValueError(error) from error
-    return {name: np.asarray(v) for name, v in variables.items() if name[0] != "_"}, _sliceable
+        stored = open_matlab(path, resources, squeeze=True)
+        if isinstance(stored, h5py.File):
+            return stored, _matlab_dataset
+        return {name: np.asarray(v) for name, v in stored.items() if name[0] != "_"}, _sliceable
+    if h5py.is_hdf5(path):
+        return resources.enter_context(h5py.File(path, "r", locking=False)), _sliceable
+    if not is_zipfile(path):
+        raise ValueError("it is none of them")
+    archive = resources.enter_context(ZipFile(path))
+    members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+    return members, lambda name: _member(resources.enter_context(archive.open(name)))
 
 
 def _sliceable(array: Any) -> Stored:

@@ -18,6 +18,7 @@ from pulseprint.files.arrays import Array, BoolArray, ComplexArray, IntArray, Te
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
 from pulseprint.pulses.batch import Labels, Pulses
+from pulseprint.pulses.formats.matrix import with_parts
 from pulseprint.pulses.shards import Shard
 
 BLOCK_SAMPLES = 2**22  # read at once
@@ -45,10 +46,10 @@ def window_of(dataset: DatasetSettings) -> int:
     return dataset.window or length
 
 
-def array_shard(dataset: DatasetSettings, seed: int = 0) -> Shard:
+def array_shard(dataset: DatasetSettings) -> Shard:
     """The windows of one emitter that agree in every group count as one recording.
 
-    A pulse's `mode` gives its groups' values, as JSON. Nothing is drawn, so `seed` has no effect.
+    A pulse's `mode` gives its groups' values, as JSON.
     """
     settings = dataset.arrays
     assert settings
@@ -185,8 +186,7 @@ def _read(stored: Stored, chosen: _Selection, settings: ArraySettings) -> Comple
 def _windows(values: Array, axis: int, settings: ArraySettings) -> ComplexArray:
     """Shape (windows, samples), from complex numbers or from pairs of I and Q on any axis."""
     where = f"{settings.path}: {quoted(settings.samples)}"
-    if values.dtype.names and len(values.dtype.names) == 2:
-        values = np.stack([values[name] for name in values.dtype.names], axis=-1)
+    values = with_parts(values) if values.dtype.names else values
     if values.dtype.kind not in "iufc":
         raise InputError(where, "holds no numbers")
     values = np.moveaxis(values, axis, 0)

@@ -4,7 +4,7 @@ import math
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -35,13 +35,27 @@ Name = tuple[str, ...]
 """A variable's name, then those of the fields that lead into it."""
 
 
-def load(path: Path, resources: ExitStack) -> Recording:
-    transposed = h5py.is_hdf5(path)  # HDF5 sees MATLAB's columns as rows
+def open_matlab(path: Path, resources: ExitStack, squeeze: bool = False) -> Any:
+    """The variables by name. Version 7.3 is an HDF5 file, which sees MATLAB's columns as rows."""
+    with _reading(path):
+        if h5py.is_hdf5(path):
+            return resources.enter_context(h5py.File(path, locking=False))
+        return loadmat(path, squeeze_me=squeeze)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        stored = resources.enter_context(h5py.File(path)) if transposed else loadmat(path)
-        variables = dict(islice(_numeric(stored), MOST_VARIABLES + 1))
+        yield
     except (MatReadError, ValueError, TypeError, LookupError, OSError, zlib.error) as error:
         raise InputError(path, f"is truncated, or no MATLAB file: {error}") from error
+
+
+def load(path: Path, resources: ExitStack) -> Recording:
+    stored = open_matlab(path, resources)
+    transposed = isinstance(stored, h5py.File)
+    with _reading(path):
+        variables = dict(islice(_numeric(stored), MOST_VARIABLES + 1))
     if len(variables) > MOST_VARIABLES:
         raise InputError(path, f"holds more arrays than the limit of {MOST_VARIABLES:,}")
     names = _choose(path, variables)
