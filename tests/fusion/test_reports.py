@@ -40,6 +40,20 @@ def notes(table, sensor=None, **scenario):
     return " ".join(fuse({"sensors": {"one": sensor or {}}, **scenario}, {"one": table}).notes)
 
 
+@pytest.mark.parametrize("shown", ["235012345", "235,012,345", "235.012.345", "235\xa0012\xa0345"])
+def test_an_mmsi_is_the_same_however_its_thousands_are_parted(shown):
+    assert read({"x": 0, "y": 0, "mmsi": shown})[0].reported_id.tolist() == ["235012345"]
+
+
+def test_an_empty_likelihood_of_a_stranger_does_not_rule_one_out():
+    given = {"bearing_deg": 0, "likelihood_a": 0.6, "likelihood_b": 0.2}
+    said = [
+        read(given | more, classes=PLATFORMS)[0].said["emitter", EMITTERS]
+        for more in ({"likelihood_unknown": np.nan}, {}, {"likelihood_unknown": 0.4})
+    ]
+    np.testing.assert_allclose(said[:2], [said[2]] * 2)
+
+
 def test_a_polar_plot_is_kept_as_it_was_measured():
     columns = {"Range (km)": 5, "relative_bearing_deg": 350, "heading_deg": 100, "range_rate": -2}
     reports, _ = read(columns, {"noise": {"range": 10}})

@@ -153,6 +153,7 @@ def test_a_faulty_library_is_refused(library, tmp_path, edit, message):
         ("1,a,1\n2,a,2", ["x"], "from 2 to"),
         ("1,a,1\n2,b,2\n1,b,3", ["x"], "row 4: track '1' is 'b', but 'a' above"),
         ("1,a,1\n,b,2", ["x"], "row 3: id is empty"),
+        ("-,-,-\n1,a,1\n2,b,2", ["x"], "row 2: id '-' names no track .if this row holds units"),
         ("1,a,1\n2,b,2\n3,b,oops", ["x"], "row 4: x 'oops' is not a number"),
         ("1,a,\n2,b,", ["x"], "has no value"),
         ("1,a,1\n2,b,2", ["x", "Kind"], "named twice"),

@@ -41,6 +41,8 @@ PARAMETERS = {
 
 def boost(summaries: FloatArray, truth: IntArray, classes: int) -> tuple[Array, FloatArray]:
     """Forks and leaves (see `trees`) for (tracks, columns) of summaries and each track's class."""
+    order = np.lexsort((*summaries.T, truth))  # so that the tracks' names do not choose the folds
+    summaries, truth = summaries[order], truth[order]
     # A track's length is its median, its mean and its highest: one of them will do.
     varying = {
         column.tobytes(): at

@@ -16,7 +16,9 @@ def group_tracks(table: Table, column: str) -> tuple[IntArray, Array]:
     """Each row's track as a number from 0, and the tracks' names in order of appearance."""
     if not len(table):
         raise InputError(table.path, "has headings but no rows")
-    return pd.factorize(table.text(column, required=True))
+    names = table.text(column, required=True)
+    table.refuse(np.isin(names, ["-", "–", "—", "?"]), column, "names no track")
+    return pd.factorize(names)
 
 
 def read_numbers(table: Table, column: str) -> FloatArray:

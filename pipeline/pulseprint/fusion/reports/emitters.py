@@ -212,12 +212,15 @@ def _likelihood_table(columns: Columns, headings: list[str], names: list[str | N
     """The `likelihood_<emitter>` columns, in the order of the library's emitters.
 
     An emitter that the sensor does not know would be unknown to it, and one that the library does
-    not know is unknown here. With no column for `unknown`, that is as likely as any.
+    not know is unknown here. With no value for `unknown`, that is as likely as any.
     """
     given = {heading: columns.table.numbers(heading) for heading in headings}
     for heading, values in given.items():
         columns.table.refuse(values < 0, heading, "is negative")
-    stranger = given[names[-1]] if names[-1] else np.mean(list(given.values()), axis=0)
+    total = np.nan_to_num(list(given.values())).sum(axis=0)
+    stranger = total / max(len(given) - bool(names[-1]), 1)
+    if names[-1]:
+        stranger = np.where(np.isnan(given[names[-1]]), stranger, given[names[-1]])
     others = [given[heading] for heading in given.keys() - set(names)]
     known = [given[name] if name else stranger for name in names[:-1]]
     result = np.nan_to_num(np.column_stack([*known, np.fmax.reduce([stranger, *others])]))

@@ -10,14 +10,12 @@ import pandas as pd
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.files.cells import MISSING, CellError, parse_numbers
 from pulseprint.files.errors import InputError, caution
+from pulseprint.files.times import DAY_S
 from pulseprint.fusion.attributes import Measured
 from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.reports.batch import EMITTERS, READING, STATEMENT, Reports, Said
 from pulseprint.fusion.reports.columns import Columns, heading_of
-from pulseprint.fusion.reports.emitters import (
-    EmitterReader,
-    named_emitters,
-)
+from pulseprint.fusion.reports.emitters import EmitterReader, named_emitters
 from pulseprint.fusion.reports.geometry import read_geometry, read_numbers, velocity_columns
 from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.reports.statements import parse_reading
@@ -26,8 +24,8 @@ from pulseprint.fusion.reports.values import ColumnsLike, Values
 from pulseprint.fusion.scenario import BEARINGS, CLAIMS, GEOMETRY, OWN_POSITION, SPEEDS, Sensor
 
 LATEST_TIME_S = 1e11
-DAY_S = 86_400
 
+_THOUSANDS = re.compile(r"(?<=\d)[.,\s'’](?=(\d{3}[.,\s'’]?)+\Z)")  # as a spreadsheet shows an MMSI
 _BARE_END = re.compile(r"\d(?=\s*[:|])|\A[^:]*\d\Z")
 
 
@@ -175,7 +173,7 @@ def _claims(columns: Columns) -> Array:
         if name == "icao24":
             tidy = [cell.lower() for cell in tidy]
         if name == "mmsi":
-            tidy = [cell if cell.strip("0") else "" for cell in tidy]
+            tidy = [_THOUSANDS.sub("", cell) if cell.strip("0") else "" for cell in tidy]
         rounded = np.array([bool(re.fullmatch(r"\d[.,]?\d*[eE]\+\d+", c)) for c in tidy], bool)
         columns.refuse(rounded[codes], name, "has lost its digits; format the column as text")
         claims = np.where(claims == "", np.array(tidy, dtype=object)[codes], claims)
