@@ -52,7 +52,6 @@ class Geometry(NamedTuple):
     law: float
     levelled: float
     error: float = 0
-    receiver: float = 0  # how unsure its response is, as a share of any receiver's
     beating: float = 0
     harmonic: float = 0  # the level of all harmonics together
     retuning: float = 0  # of the intermediate frequency, as a share of the reference's
@@ -61,10 +60,10 @@ class Geometry(NamedTuple):
     @property
     def of_bins(self) -> "Geometry":
         """Without what a `Design` does not depend on."""
-        return Geometry(*self[:-6])
+        return Geometry(*self[:-5])
 
 
-def geometries(profiles: Array, reference: Reference, receiver: float) -> FloatArray:
+def geometries(profiles: Array, reference: Reference) -> FloatArray:
     """A column for each field of `Geometry`."""
 
     def rounded(values: FloatArray, step: float = WIDTH_STEP) -> FloatArray:
@@ -86,7 +85,6 @@ def geometries(profiles: Array, reference: Reference, receiver: float) -> FloatA
     retuning = profiles["intermediate_hz"] / (reference.intermediate_hz or np.inf) - 1
     rest = [
         rounded(profiles["error"] + LEAST_ERROR, 0.5),
-        np.full(len(profiles), receiver),
         show_beats(profiles) & reference.beating,
         heard * rounded(np.linalg.norm(profiles["harmonics"], axis=1), 1.5),
         heard * np.rint(retuning / WIDTH_STEP) * WIDTH_STEP,
@@ -115,7 +113,7 @@ class Design:
     blur: ComplexArray
 
 
-@lru_cache(32)
+@lru_cache(128)
 def design(reference: Reference, geometry: Geometry) -> Design:
     rise, fall, width_s = reference.rise, reference.fall, geometry.width_s
     margins = np.array([geometry.lead, geometry.tail])

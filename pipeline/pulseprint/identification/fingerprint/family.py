@@ -9,17 +9,23 @@ no data. So one recording is enough, and more only sharpen it.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.identification.fingerprint.beats import are_real, learn_lag
+from pulseprint.identification.fingerprint.errors import Prior
 from pulseprint.identification.fingerprint.fit import fit
 from pulseprint.identification.fingerprint.gaussians import Message, root
 from pulseprint.identification.fingerprint.measurements import evenly, members
 from pulseprint.identification.fingerprint.profiles import Law, same_mode
-from pulseprint.identification.fingerprint.terms import LEAST_RIPPLE, REACH, Edge, Reference
+from pulseprint.identification.fingerprint.terms import (
+    ANY_DESIGN,
+    LEAST_RIPPLE,
+    REACH,
+    Edge,
+    Reference,
+)
 
 PRIOR_SHARES = (1.0, 0.02, 0.02)
 """The variances of unit, mode and drift, over that between units, until recordings say more."""
@@ -28,6 +34,8 @@ PRIOR_UNITS = 6.0  # what the causes are worth against the units' own scatter
 ROUNDS = (4, 3)  # of learning, before and after that scatter joins the causes
 REFERENCE_PROFILES = 8
 MOST_STEPS = 8  # towards a reference
+FAINT = 0.003  # a tolerance's variance over the noise's, below which nothing is learned of it
+LEAST_SPREAD = 0.02  # of the noise: an axis along which units differ less is dropped
 
 RUNGS = np.array([0, 0.01, 0.03, 0.1, 0.3, 1, 3])
 """How far a recording may lie from an enrolled emitter, past its drift: shares of `between`."""
@@ -37,37 +45,31 @@ STRANGER_COUNTS = np.array([0.02, 0.03, 0.05, 0.15, 0.35, 0.5, 0.4, 0.5])
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
-    """`unsure` is the covariance of `mean` itself. `own` and `strangers` weigh the `RUNGS`.
+class Family(Prior):
+    """z holds all in which its units and their modes can be seen to differ. Drift is in `rest`.
 
+    `between` and `mode` are covariances of z, whose remainder is the doubt about the design. `own`
+    weighs the `RUNGS` in an unheard mode and in a heard one, and `strangers` for another unit.
     `misfit` is what an emitter's own recordings are expected to have.
     """
 
-    reference: Reference
-    mean: FloatArray
-    unsure: FloatArray
     between: FloatArray
     mode: FloatArray
-    drift: FloatArray
     own: FloatArray
     strangers: FloatArray
     misfit: FloatArray
 
-    @cached_property
-    def root(self) -> FloatArray:
-        """A factor of the covariance of the terms of a unit that has not been heard."""
-        return root(self.between + self.unsure)
-
     def check(self) -> None:
         """Raise `ValueError` unless the arrays are a model's."""
-        reference = self.reference
-        sizes = [*self.own, *self.strangers, self.misfit.item(), *reference.durations_s]
+        reference, unit = self.reference, np.eye(self.basis.shape[-1])
+        sizes = [*self.own.flat, *self.strangers, self.misfit.item(), *reference.durations_s]
         sizes += [reference.lag_s[1], *reference.ripples]
-        shapes = len(self.mean), len(self.own), len(self.strangers)
-        if shapes != (len(reference), len(RUNGS), len(RUNGS) + 1) or min(sizes) <= 0:
+        terms = {len(each) for each in (self.mean, self.basis, self.rest)}
+        shapes = terms, self.rest.ndim, self.own.shape, len(self.strangers)
+        if shapes != ({len(reference)}, 2, (2, len(RUNGS)), len(RUNGS) + 1) or min(sizes) <= 0:
             raise ValueError("its model is out of range")
-        for covariance in (self.unsure, self.between, self.mode, self.drift):
-            np.linalg.cholesky(covariance + 1e-9 * np.eye(len(reference)))
+        for covariance in (self.between, self.mode, unit - self.mode):
+            np.linalg.cholesky(covariance + 1e-6 * unit)
 
 
 def modes_of(profiles: Array, emitter: IntArray) -> list[IntArray]:
@@ -89,15 +91,20 @@ def learn(
     The rungs keep their priors, and without `teach` so do the covariances.
     """
     reference = _reference(profiles, durations_s, width_s)
-    leaves = _messages(reference, profiles)
+    precisions, linear = _messages(Prior.untaught(reference), profiles)
+    # Learning keeps to the directions that the profiles show, in units of the tolerances.
+    strengths, axes = np.linalg.eigh(precisions.mean(axis=0))
+    unseen, seen = np.split(axes, [min(np.searchsorted(strengths, FAINT), len(axes) - 1)], axis=1)
+    leaves = Message(seen.T @ precisions @ seen, linear @ seen)
+    into = seen.T @ (reference.tolerances / np.sum(reference.tolerances**2, axis=0)).T
     modes = modes_of(profiles, emitter)
     tree = [modes, members(np.array([emitter[rows[0]] for rows in modes]))]
     tree.append([np.arange(len(tree[1]))])
 
-    causes = np.array(list(reference.causes.values()))
+    causes = into @ np.array(list(reference.causes.values())) @ into.T
     sizes = np.outer(PRIOR_SHARES, np.ones(len(causes)))
     levels = list(np.tensordot(sizes, causes, 1))
-    mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
+    mean, unsure, moments = _infer(leaves, tree, levels)
     units, physical = len(tree[1]), len(causes)
     for turn in range(sum(ROUNDS) * (teach and len(profiles) > 1)):
         if turn < ROUNDS[0]:
@@ -117,10 +124,24 @@ def learn(
                 sizes[level], PRIOR_SHARES[level] * scale, causes, moments[level]
             )
             levels[level] = np.tensordot(sizes[level], causes, 1)
-        mean, unsure, moments = _infer(leaves, tree, levels, reference.any_design)
-    own, strangers = (counts / counts.sum() for counts in (OWN_COUNTS, STRANGER_COUNTS))
+        mean, unsure, moments = _infer(leaves, tree, levels)
+
+    between, mode, drift = levels
+    shown, whole = leaves.precision.mean(axis=0), root(between + unsure + mode)
+    spreads, axes = np.linalg.eigh(whole.T @ shown @ whole)
+    others, basis = np.split(
+        whole @ axes, [min(np.searchsorted(spreads, LEAST_SPREAD), len(axes) - 1)], axis=1
+    )
+    to_z = np.linalg.pinv(np.hstack([basis, others]))[: basis.shape[1]]
+    rest = np.hstack([seen @ root(others @ others.T + drift), ANY_DESIGN * unseen])
     return Family(
-        reference, mean, unsure, levels[0], levels[1], levels[2], own, strangers, np.ones(1)
+        reference,
+        *(reference.tolerances @ each for each in (seen @ mean, seen @ basis, rest)),
+        between=to_z @ between @ to_z.T,
+        mode=to_z @ mode @ to_z.T,
+        own=np.tile(OWN_COUNTS / OWN_COUNTS.sum(), (2, 1)),
+        strangers=STRANGER_COUNTS / STRANGER_COUNTS.sum(),
+        misfit=np.ones(1),
     )
 
 
@@ -140,37 +161,37 @@ def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Refe
     widest = clearest[np.argsort(-profiles["width_s"][clearest], kind="stable")]
     few = profiles[widest[evenly(len(widest), REFERENCE_PROFILES)]]
     for turn in range(MOST_STEPS):
-        heard = _messages(reference, few).widened(reference.any_design / 25)
+        prior, unit = Prior.untaught(reference), np.eye(reference.tolerances.shape[1])
+        heard = _messages(prior, few).widened(unit)
         heard = Message(heard.precision.sum(axis=0), heard.linear.sum(axis=0))
-        change = heard.posterior(np.zeros(len(reference)), reference.any_design)[0]
-        growth = _ripple_growth(reference, few, change) if turn else np.ones(1)
+        change = heard.posterior(0 * heard.linear, ANY_DESIGN**2 * unit)[0]
+        growth = _ripple_growth(prior, few, change) if turn else np.ones(1)
         ripples = np.maximum(reference.ripples * growth, LEAST_RIPPLE)
-        reference = replace(reference.moved(change), ripples=ripples)
+        reference = replace(reference.moved(prior.basis @ change), ripples=ripples)
         if turn and growth.max() < 2:
             break
     return reference
 
 
-def _ripple_growth(reference: Reference, profiles: Array, mean: FloatArray) -> FloatArray:
+def _ripple_growth(prior: Prior, profiles: Array, mean: FloatArray) -> FloatArray:
     """The power that sweeps show at each ripple's delay, over what the reference expects there."""
-    found, expected = np.full((2, 2 * len(reference.ripples)), 1e-9)
-    for fits in fit(reference, profiles[profiles["law"] == Law.SWEPT]):
-        shared, tolerances = fits.information, reference.any_design / 25
-        unsure = Message(shared.precision, 0 * mean).posterior(mean, tolerances)[1]
-        left = fits.observed @ shared.whiten.T - shared.terms @ mean
+    found, expected = np.full((2, 2 * len(prior.reference.ripples)), 1e-9)
+    for fits in fit(prior, profiles[profiles["law"] == Law.SWEPT]):
+        shared = fits.information
+        unsure = np.linalg.inv(np.eye(len(mean)) + shared.precision)
+        left = fits.white - shared.terms @ mean
         left -= left @ shared.terms @ unsure @ shared.terms.T
-        overlap = shared.ripples.T @ shared.terms
-        found += np.sum((left @ shared.ripples) ** 2, axis=0)
-        expected += len(left) * (
-            np.sum(shared.ripples**2, 0) - np.vecdot(overlap @ unsure, overlap)
-        )
+        ripples = shared.whiten(shared.errors.ripples.T)
+        overlap = ripples @ shared.terms
+        found += np.sum((left @ ripples.T) ** 2, axis=0)
+        expected += len(left) * (np.vecdot(ripples, ripples) - np.vecdot(overlap @ unsure, overlap))
     return np.add(*np.split(found, 2)) / np.add(*np.split(expected, 2))
 
 
-def _messages(reference: Reference, profiles: Array) -> Message:
-    size = len(reference)
+def _messages(prior: Prior, profiles: Array) -> Message:
+    size = prior.basis.shape[1]
     messages = Message(np.zeros((len(profiles), size, size)), np.zeros((len(profiles), size)))
-    for fits in fit(reference, profiles):
+    for fits in fit(prior, profiles):
         rows = fits.rows[~fits.poor]
         messages.precision[rows] = fits.information.precision
         messages.linear[rows] = fits.linear[~fits.poor]
@@ -178,7 +199,7 @@ def _messages(reference: Reference, profiles: Array) -> Message:
 
 
 def _infer(
-    leaves: Message, tree: list[list[IntArray]], levels: list[FloatArray], design: FloatArray
+    leaves: Message, tree: list[list[IntArray]], levels: list[FloatArray]
 ) -> tuple[FloatArray, FloatArray, list[tuple[FloatArray, FloatArray]]]:
     """Belief propagation up the tree and down again.
 
@@ -189,6 +210,7 @@ def _infer(
     for groups, covariance in zip(tree, levels[::-1], strict=True):
         messages.append(below.widened(covariance))
         below = messages[-1].summed(groups)
+    design = ANY_DESIGN**2 * np.eye(len(levels[0]))
     top = Message(below.precision[0], below.linear[0]).posterior(np.zeros(len(design)), design)
 
     means, covariances = top[0][None], top[1][None]

@@ -1,127 +1,156 @@
 """The fit: all that a profile says about the hardware terms, with the nuisances marginalised.
 
-It is kept as the likelihood's own quadratic, log p = c + bᵀh - hᵀJh / 2. The information J is the
-inverse of the terms' covariance, and is singular in whatever the pulse cannot show.
+It is kept as the likelihood's own quadratic, log p = c + bᵀz - zᵀJz / 2, in the coordinates z of a
+prior. The information J is the inverse of their covariance, and is singular in whatever the pulse
+cannot show.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.linalg import block_diag
 
 from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint import beats
 from pulseprint.identification.fingerprint.design import Design, Geometry, design, geometries
-from pulseprint.identification.fingerprint.gaussians import inverse_root
+from pulseprint.identification.fingerprint.errors import Errors, Prior, errors_of
+from pulseprint.identification.fingerprint.gaussians import Whitener
 from pulseprint.identification.fingerprint.measurements import alike
-from pulseprint.identification.fingerprint.profiles import HARMONIC_PARTS, Law
-from pulseprint.identification.fingerprint.terms import BEAT_PARTS, REACH, Reference
+from pulseprint.identification.fingerprint.profiles import Law
+from pulseprint.identification.fingerprint.terms import REACH, Reference
 from pulseprint.pulses.signals import phasor
 
 ECHOES_DB = (-40, -32, -24, -16)  # all echoes together: from open water to a harbour
 ROUGHER_PATH = 2.0  # the log odds against each next level
 NOISE_STEP = 0.25  # in log power
-GATING = 0.3  # an edge's error over the harmonics' level: it depends on their phase there
 UNEXPLAINED = 0.02  # of the pulse's power: a signal that leaves more is not one of the model's
 UNSTEADY = 0.1  # likewise, between the pulses of one train
 SAME_RECEIVER = 0.3  # what is left of its errors when the pulses lie elsewhere in the same band
+ONE_RECEIVER = {SAME_RECEIVER: 0.0}
+ANY_RECEIVER = {SAME_RECEIVER: 0.0, 1.0: -2.0}  # that of enrolment and any other, with log odds
 BLOCK = 256  # profiles
-CACHED = 128  # each takes about a megabyte
+CACHED = 64  # covariances, of about a third of a megabyte each
 
 
 @dataclass(frozen=True, eq=False)
 class Information:
-    """What profiles of one geometry, noise and path share.
+    """What profiles of one geometry, noise, path and receiver share."""
 
-    `whiten` makes their errors white, and `terms` is the design so whitened. `explain` gives what
-    any transmitter at all could explain. Volumes are half the log determinants of the covariances.
-    """
+    errors: Errors
+    whiten: Whitener
 
-    whiten: FloatArray
-    terms: FloatArray
-    precision: FloatArray
-    volume: float
-    explain: FloatArray
-    any_volume: float
-    ripples: FloatArray
+    @cached_property
+    def terms(self) -> FloatArray:
+        """What each of z adds to the observations, once their errors are white."""
+        return self.whiten(self.errors.shown.T).T
+
+    @cached_property
+    def precision(self) -> FloatArray:
+        return self.terms.T @ self.terms
 
 
 @dataclass(frozen=True)
 class Fits:
     """The fits of the profiles at `rows`, whose J is `information.precision`.
 
-    `evidence` is the log likelihood that each is of any transmitter at all, and `poor` marks those
-    that the model does not describe.
+    `white` has their whitened observations. `evidence` is the log likelihood that each is of any
+    transmitter at all, and `poor` marks those that the model does not describe.
     """
 
     rows: IntArray
     information: Information
+    white: FloatArray
     linear: FloatArray
     constant: FloatArray
     evidence: FloatArray
     poor: BoolArray
-    observed: FloatArray
 
 
-def fit(reference: Reference, profiles: Array, receiver: float = SAME_RECEIVER) -> Iterator[Fits]:
+def fit(
+    prior: Prior, profiles: Array, receivers: Mapping[float, float] = ONE_RECEIVER
+) -> Iterator[Fits]:
     """Profiles that show nothing, or are too long for the reference, are left out."""
     width_s = profiles["width_s"]
-    usable = np.flatnonzero((width_s > 0) & (width_s <= REACH * reference.width_s))
-    profiles = profiles[usable]
-    keys = geometries(profiles, reference, receiver)
+    usable = np.flatnonzero((width_s > 0) & (width_s <= REACH * prior.reference.width_s))
+    keys = geometries(profiles[usable], prior.reference)
     for rows in alike(*keys.T):
         geometry = Geometry(*keys[rows[0]].tolist())
-        for block in np.array_split(rows, 1 + len(rows) // BLOCK):
-            yield from _fit(reference, profiles[block], usable[block], geometry)
+        # One pulse is too noisy to show another receiver.
+        tried = receivers if geometry.pulse_noise else ONE_RECEIVER
+        for block in np.array_split(usable[rows], 1 + len(rows) // BLOCK):
+            yield from _fit(prior, profiles[block], block, geometry, tried)
 
 
 def _fit(
-    reference: Reference, profiles: Array, rows: IntArray, geometry: Geometry
+    prior: Prior,
+    profiles: Array,
+    rows: IntArray,
+    geometry: Geometry,
+    receivers: Mapping[float, float],
 ) -> Iterator[Fits]:
-    """Give each profile its likeliest path, and raise its noise to what is then left over."""
-    observed = _observed(reference, profiles, geometry)
+    """Give each profile its likeliest path, and raise its noise to what no design explains."""
+    errors = errors_of(prior, geometry)
+    observed = _observed(prior.reference, profiles, geometry) - errors.mean
     size, expected = observed.shape[1], profiles["scatter"] / profiles["pulses"]
     steps = np.rint(np.log(expected) / NOISE_STEP).astype(int)
-    paths, evidence, misfit = np.zeros_like(steps), *np.zeros((2, len(steps)))
-    linear, constant = np.zeros((len(steps), len(reference))), np.zeros(len(steps))
+    paths, unsettled = np.zeros_like(steps), np.arange(len(steps))
 
-    def attempt(which: IntArray, path: int) -> IntArray:
-        """Keep this path for the profiles that it suits better, and return those."""
-        kept = [which[:0]]
-        for same in (which[each] for each in alike(steps[which])):
-            information = _inform(reference, geometry, int(steps[same[0]]), path)
-            white = observed[same] @ information.whiten.T
-            pull, squares = white @ information.terms, np.vecdot(white, white)
-            left = squares - np.sum((pull @ information.explain) ** 2, axis=1)
-            likelihood = -left / 2 - information.any_volume - path * ROUGHER_PATH
-            better = (likelihood > evidence[same]) | (path == 0)
-            kept.append(same := same[better])
-            paths[same], evidence[same], misfit[same] = path, likelihood[better], left[better]
-            linear[same] = pull[better]
-            constant[same] = -squares[better] / 2 - information.volume - path * ROUGHER_PATH
-        return np.concatenate(kept)
+    def weigh(which: IntArray, paths: IntArray, terms: str) -> FloatArray:
+        """The log likelihoods and the sums of squares, with terms of `units` or `designs`."""
+        found = np.zeros((2, len(which)))
+        for same in alike(steps[which], paths):
+            step, path = int(steps[which[same[0]]]), int(paths[same[0]])
+            whiten = _inform(errors, step, path, SAME_RECEIVER, terms).whiten
+            squares = np.sum(whiten(observed[which[same]]) ** 2, axis=1)
+            found[:, same] = -squares / 2 - whiten.volume - path * ROUGHER_PATH, squares
+        return found
 
-    unsettled = np.arange(len(steps))
+    evidence = np.zeros(len(steps))
     for again in (True, True, True, False):
-        trying = attempt(unsettled, 0)
+        trying, paths[unsettled] = unsettled, 0
+        best, squares = weigh(trying, paths[trying], "units")
         for path in range(1, len(ECHOES_DB)):
             # Echoes are worth seeking only where they could stand above the noise.
             energy = geometry.width_s * geometry.rate_hz * 10 ** (ECHOES_DB[path] / 10)
-            trying = attempt(
-                trying[(energy > 30 * expected[trying]) | (misfit[trying] > size)], path
-            )
-        unsettled = unsettled[again & (misfit[unsettled] > size + 3 * np.sqrt(2 * size))]
-        steps[unsettled] += np.ceil(np.log(1.5 * misfit[unsettled] / size) / NOISE_STEP).astype(int)
+            worth = (energy > 30 * expected[trying]) | (squares > size)
+            likelihood, squares = weigh(trying[worth], paths[trying[worth]] + 1, "units")
+            better = likelihood > best[worth]
+            trying, best, squares = trying[worth][better], likelihood[better], squares[better]
+            paths[trying] = path
+        evidence[unsettled], squares = weigh(unsettled, paths[unsettled], "designs")
+        misfits = again & (squares > size + 3 * np.sqrt(2 * size))
+        if not len(unsettled := unsettled[misfits]):
+            break
+        steps[unsettled] += np.ceil(np.log(1.5 * squares[misfits] / size) / NOISE_STEP).astype(int)
 
     poor = np.exp(steps * NOISE_STEP) > UNEXPLAINED + 3 * expected
     poor |= profiles["scatter"] > UNSTEADY + 3 * profiles["noise"]
     for same in alike(steps, paths):
-        information = _inform(reference, geometry, int(steps[same[0]]), int(paths[same[0]]))
-        parts: tuple[Array, ...] = linear, constant, evidence, poor, observed
-        yield Fits(rows[same], information, *(part[same] for part in parts))
+        step, path = int(steps[same[0]]), int(paths[same[0]])
+        for receiver, odds in receivers.items():
+            shared = _inform(errors, step, path, receiver, "")
+            white = shared.whiten(observed[same])
+            constant = odds - np.vecdot(white, white) / 2 - shared.whiten.volume
+            constant -= path * ROUGHER_PATH
+            yield Fits(
+                rows[same],
+                shared,
+                white,
+                white @ shared.terms,
+                constant,
+                evidence[same],
+                poor[same],
+            )
+
+
+@lru_cache(CACHED)
+def _inform(errors: Errors, step: int, path: int, receiver: float, terms: str) -> Information:
+    """`terms` names a covariance of the hardware terms that counts among the errors, if any."""
+    covariance = errors.fixed + np.exp(step * NOISE_STEP) * errors.noise
+    covariance += 10 ** (ECHOES_DB[path] / 10) * errors.echoes + receiver**2 * errors.receiver
+    return Information(errors, Whitener(covariance + getattr(errors, terms, 0)))
 
 
 def _observed(reference: Reference, profiles: Array, geometry: Geometry) -> FloatArray:
@@ -147,52 +176,6 @@ def _observed(reference: Reference, profiles: Array, geometry: Geometry) -> Floa
         return bins.real / gain[:, None] - size
     departure = _registered(bins, plan)
     return np.hstack([departure.real, departure.imag, *rest])
-
-
-@lru_cache(CACHED)
-def _inform(reference: Reference, geometry: Geometry, step: int, path: int) -> Information:
-    plan = design(reference, geometry.of_bins)
-    noise = np.exp(step * NOISE_STEP)
-    phased, product = geometry.law != Law.OTHER, geometry.sweep_hz * geometry.width_s
-    turn = np.exp(-1j * np.angle(plan.reference))[:, None]
-
-    def real(columns: ComplexArray) -> FloatArray:
-        return np.vstack([columns.real, columns.imag]) if phased else (columns * turn).real
-
-    echoes = plan.echoes * 10 ** (ECHOES_DB[path] / 20)
-    response, blur = plan.response * geometry.receiver, plan.blur * geometry.pulse_noise
-    nuisances = real(np.hstack([plan.nuisances, response, echoes, plan.ripples, blur]))
-    errors = geometry.error + GATING * geometry.harmonic / plan.samples
-    if not phased:  # a magnitude is biased where it is near the noise
-        errors = errors + np.sqrt(noise + geometry.pulse_noise) / 3 * (np.abs(plan.reference) < 0.5)
-    # A beat picks up this much of the echoes, and taking it out leaves that in the bins.
-    echoed = 10 ** (ECHOES_DB[path] / 10) + reference.ripples.sum()
-    echoed *= geometry.beating / abs(product or 1)
-    white = np.tile(noise / 2 / plan.samples + errors**2 + echoed, 1 + phased)
-    covariances = [nuisances @ nuisances.T + np.diag(white)]
-    terms = [np.pad(real(plan.terms), ((0, 0), (0, len(reference) - plan.terms.shape[1])))]
-    picked, samples = np.eye(len(reference)), geometry.width_s * geometry.rate_hz
-    if geometry.beating:
-        spread = np.linalg.inv(beats.overlap(product))
-        spread = np.block([[spread.real, -spread.imag], [spread.imag, spread.real]])
-        floor = ((geometry.error / 2) ** 2 + echoed / 2) * np.eye(BEAT_PARTS)
-        covariances.append(spread * noise / (2 * beats.SPAN * samples) + floor)
-        terms.append(picked[reference.blocks["beats"]])
-    if geometry.harmonic and reference.intermediate_hz:
-        covariances.append(np.eye(HARMONIC_PARTS) * (noise / 2 / samples + geometry.error**2))
-        levels, slopes = (picked[reference.blocks[name]] for name in ("harmonics", "slopes"))
-        terms.append(levels + geometry.retuning * slopes)
-    elif geometry.harmonic:
-        covariances.append(np.eye(HARMONIC_PARTS) * geometry.harmonic**2)
-        terms.append(np.zeros((HARMONIC_PARTS, len(reference))))
-
-    whiten = inverse_root(block_diag(*covariances))
-    shown = whiten @ np.vstack(terms)
-    precision = shown.T @ shown
-    wide = inverse_root(picked + reference.any_root.T @ precision @ reference.any_root)
-    volume, more = (-float(np.log(np.diag(each)).sum()) for each in (whiten, wide))
-    explain, ripples = reference.any_root @ wide.T, whiten[:, : len(white)] @ real(plan.ripples)
-    return Information(whiten, shown, precision, volume, explain, volume + more, ripples)
 
 
 def _registered(bins: ComplexArray, plan: Design) -> ComplexArray:

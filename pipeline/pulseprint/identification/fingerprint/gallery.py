@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 from scipy.special import log_softmax
@@ -10,7 +9,7 @@ from scipy.special import log_softmax
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.identification.fingerprint.decisions import Decisions, Evidence, Rules, decide
 from pulseprint.identification.fingerprint.demodulation import profiles_of
-from pulseprint.identification.fingerprint.fit import SAME_RECEIVER, fit
+from pulseprint.identification.fingerprint.fit import ANY_RECEIVER, fit
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.fingerprint.parameters import Values, WorkingParameters
 from pulseprint.identification.fingerprint.population import Heard, Population
@@ -18,7 +17,6 @@ from pulseprint.identification.fingerprint.profiles import PROFILE, pool_groups
 from pulseprint.identification.fingerprint.scoring import PAIR
 from pulseprint.pulses.batch import Pulses
 
-RECEIVERS = {SAME_RECEIVER: 0.0, 1.0: -2.0}  # that of enrolment and any other, with log odds
 NOTHING = np.zeros(1, PROFILE)
 STRETCHED = 10.0  # the ratio of edges to which a family serves, sooner than be learned anew
 
@@ -86,12 +84,9 @@ class Gallery:
         pairs = np.full(shape, np.array((-np.inf, -np.inf, -np.inf, 1e9, 0, 0), PAIR))
         any_design, information = np.full(shape[0], -np.inf), np.zeros(shape[0])
         poor = np.zeros(shape[0], bool)
-        for enrolled, (receiver, odds) in product(self.families, RECEIVERS.items()):
+        for enrolled in self.families:
             left = np.unique(enrolled.column[~hidden[enrolled.source]])
-            # One pulse is too noisy to gain from knowing the receiver.
-            asked = np.where((profiles["pulses"] > 1) | (receiver == 1), profiles, NOTHING)
-            for fits in fit(enrolled.family.reference, asked, receiver):
-                fits = replace(fits, constant=fits.constant + odds, evidence=fits.evidence + odds)
+            for fits in fit(enrolled.family, profiles, ANY_RECEIVER):
                 scores = enrolled.score(fits, profiles, hidden)
                 at, found = np.ix_(fits.rows, enrolled.emitters[left]), scores.pairs[:, left]
                 sister = np.logaddexp(found["sister"], pairs["sister"][at])

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dtrsm
 from scipy.linalg.lapack import dtrtri
 
 from pulseprint.files.arrays import FloatArray, IntArray
+
+Normal = tuple[FloatArray, FloatArray]  # a mean and a covariance
 
 
 class Message(NamedTuple):
@@ -24,21 +27,33 @@ class Message(NamedTuple):
         """The product of the likelihoods in each group."""
         return Message(*(np.array([part[rows].sum(axis=0) for rows in groups]) for part in self))
 
-    def posterior(self, mean: FloatArray, covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def posterior(self, mean: FloatArray, covariance: FloatArray) -> Normal:
         """The mean and covariance of h, from this likelihood and that prior."""
         after = np.linalg.solve(np.eye(len(mean)) + covariance @ self.precision, covariance)
         return mean + after @ (self.linear - self.precision @ mean), (after + after.T) / 2
 
 
-def inverse_root(covariance: FloatArray) -> FloatArray:
-    """The inverse of the lower Cholesky factor, which makes errors white."""
-    return dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
+class Whitener:
+    """Makes rows of errors with this covariance white. `volume` is half its log determinant."""
+
+    def __init__(self, covariance: FloatArray) -> None:
+        self._upper = np.linalg.cholesky(covariance).T
+        self.volume = float(np.log(np.diag(self._upper)).sum())
+
+    def __call__(self, rows: FloatArray) -> FloatArray:
+        return dtrsm(1.0, self._upper, rows.T, trans_a=True).T
+
+
+def inverse_roots(covariances: FloatArray) -> FloatArray:
+    """The inverse of each one's lower Cholesky factor."""
+    return np.array([dtrtri(lower.T)[0].T for lower in np.linalg.cholesky(covariances)])
 
 
 def root(covariance: FloatArray) -> FloatArray:
-    """A factor L with L Lᵀ equal to a covariance that may be singular."""
+    """Orthogonal columns L, as few as will do, with L Lᵀ equal to the covariance."""
     variances, axes = np.linalg.eigh(covariance)
-    return axes * np.sqrt(np.maximum(variances, 0))
+    kept = variances > 1e-10 * variances[-1]
+    return axes[:, kept] * np.sqrt(variances[kept])
 
 
 def mixture_weights(log_likelihoods: FloatArray, counts: FloatArray) -> FloatArray:

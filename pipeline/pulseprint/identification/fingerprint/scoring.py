@@ -14,6 +14,7 @@ from scipy.special import ndtr
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.family import (
+    LEAST_SPREAD,
     OWN_COUNTS,
     RUNGS,
     STRANGER_COUNTS,
@@ -21,12 +22,16 @@ from pulseprint.identification.fingerprint.family import (
     modes_of,
 )
 from pulseprint.identification.fingerprint.fit import CACHED, Fits, Information, fit
-from pulseprint.identification.fingerprint.gaussians import Message, inverse_root, mixture_weights
+from pulseprint.identification.fingerprint.gaussians import (
+    Message,
+    Normal,
+    inverse_roots,
+    mixture_weights,
+)
 from pulseprint.identification.fingerprint.measurements import evenly
 from pulseprint.identification.fingerprint.profiles import same_mode
 
 HELD_OUT = 160  # profiles that set a family's weights
-LEAST_SPREAD = 0.02  # of the noise: an axis along which units differ less is dropped
 PAIR = np.dtype([(n, float) for n in ("own", "rank", "sister", "misfit", "chance", "mode_heard")])
 """A profile against an emitter: its log likelihood under it, the same for ranking emitters, and
 that under a sister. `misfit` is near one for the right emitter, and `chance` is how often the
@@ -34,14 +39,11 @@ emitter's own recordings have a larger one."""
 
 
 class View(NamedTuple):
-    """Fits of one kind as x = `shown` · (terms - mean) + noise of unit variance, drift included.
+    """Fits of one kind as `axes` · b = `shown` · z + noise of unit variance.
 
     The axes are those in which the family's units differ, by variances of `spread`.
     """
 
-    widen: FloatArray
-    precision: FloatArray
-    volume: float
     axes: FloatArray
     shown: FloatArray
     spread: FloatArray
@@ -51,16 +53,12 @@ class View(NamedTuple):
 
 @lru_cache(CACHED)
 def view_of(family: Family, information: Information) -> View:
-    wider = np.eye(len(family.mean)) + information.precision @ family.drift
-    widen = np.linalg.inv(wider)
-    precision = widen @ information.precision
-    spread, axes = np.linalg.eigh(family.root.T @ precision @ family.root)
+    spread, axes = np.linalg.eigh(information.precision)
     kept = spread >= min(LEAST_SPREAD, spread[-1])
-    spread = np.maximum(spread[kept], 1e-12)
-    axes = (family.root @ axes[:, kept] / np.sqrt(spread)).T
-    shown, volume = axes @ precision, np.linalg.slogdet(wider)[1] / 2
+    spread, axes = np.maximum(spread[kept], 1e-12), axes[:, kept]
+    shown = (axes * np.sqrt(spread)).T
     between, mode = shown @ family.between @ shown.T, np.vecdot(shown @ family.mode, shown)
-    return View(widen, precision, volume, axes, shown, spread, between, mode)
+    return View((axes / np.sqrt(spread)).T, shown, spread, between, mode)
 
 
 @dataclass(frozen=True)
@@ -104,10 +102,9 @@ class Enrolled:
         self._shapes = profiles[["law", "width_s", "sweep_hz"]][first]
         self._owner = self.column[first]
         self._fits: dict[int, Message] = {}
-        for fits in fit(family.reference, profiles):
-            view = view_of(family, fits.information)
+        for fits in fit(family, profiles):
             for row, linear in zip(fits.rows[~fits.poor], fits.linear[~fits.poor], strict=True):
-                self._fits[row] = Message(view.precision, view.widen @ linear)
+                self._fits[row] = Message(fits.information.precision, linear)
         self._expected = lru_cache(2 * len(self.emitters) + CACHED)(self._expect)
         self._whole_mode = lru_cache(CACHED)(lambda rows: self._sum(rows).widened(family.mode))
         self._compared = lru_cache(1 + 32 * CACHED // len(self.emitters))(self._compare)
@@ -115,10 +112,8 @@ class Enrolled:
     def score(self, fits: Fits, profiles: Array, hidden: BoolArray) -> Scores:
         """`fits` are of `profiles`. `hidden` marks the recordings to do without."""
         family, view = self.family, view_of(self.family, fits.information)
-        linear, pulled = fits.linear @ view.widen.T, view.precision @ family.mean
-        seen = (linear - pulled) @ view.axes.T
-        constant = fits.constant + (linear - pulled / 2) @ family.mean - view.volume
-        constant += (np.vecdot(fits.linear @ family.drift, linear) + np.vecdot(seen, seen)) / 2
+        seen = fits.linear @ view.axes.T
+        constant = fits.constant + np.vecdot(seen, seen) / 2
         any_unit = constant - np.sum(seen**2 / (1 + view.spread) + np.log1p(view.spread), 1) / 2
 
         mode = np.full(len(self.emitters), -1)
@@ -128,7 +123,7 @@ class Enrolled:
         gone = np.flatnonzero(hidden[self.source])
         for at in np.unique(self.column[gone]):
             expected = self._expect(at, mode[at], frozenset(gone))
-            means[at], whiten[at], spread[at] = self._in_view(view, *expected)
+            means[[at]], whiten[[at]], spread[[at]] = _in_view(view, [expected])
             mode[at] = mode[at] if set(self._modes[mode[at]]) - set(gone) else -1
 
         squares = ((seen - means[:, None]) @ whiten.mT) ** 2
@@ -139,7 +134,8 @@ class Enrolled:
         )
         top, pairs = rungs.max(axis=2), np.empty(rungs.shape[:2], PAIR)
         shares = np.exp(rungs - top[..., None])
-        pairs["own"], pairs["mode_heard"] = top + np.log(shares @ family.own), mode >= 0
+        ladders = family.own[(mode >= 0).astype(int)]
+        pairs["own"], pairs["mode_heard"] = top + np.log(np.vecdot(shares, ladders)), mode >= 0
         sister = top + np.log(shares @ family.strangers[:-1])
         pairs["sister"] = np.logaddexp(sister, any_unit[:, None] + np.log(family.strangers[-1]))
 
@@ -148,7 +144,8 @@ class Enrolled:
         weights = (spread / (1 + spread) + 1e-12)[..., None]
         mean, square = (np.sum((weights * variances) ** n, axis=1)[:, None] for n in (1, 2))
         misfit, wobble = squares @ weights / mean / family.misfit, 2 * square / mean**2 / 9
-        pairs["chance"] = (ndtr((1 - wobble - np.cbrt(misfit)) / np.sqrt(wobble)) @ family.own).T
+        chances = ndtr((1 - wobble - np.cbrt(misfit)) / np.sqrt(wobble))
+        pairs["chance"] = np.vecdot(chances, ladders[:, None]).T
         pairs["misfit"] = misfit[..., 0].T
         # What a new mode adds to an emitter's covariance is no error of its enrolment.
         errors = np.maximum(1 / np.vecdot(whiten, whiten) - 1 - np.outer(mode < 0, view.mode), 0)
@@ -159,59 +156,60 @@ class Enrolled:
         return Scores(pairs, rungs, any_unit, float(np.log1p(np.diag(view.between)).sum() / 2))
 
     def calibrated(self) -> Family:
-        """The family with the weights that leaving out each recording, and each emitter, gives."""
-        own: list[FloatArray] = [np.zeros((0, len(RUNGS)))]
+        """The family with the weights that leaving out each recording, mode and emitter gives."""
+        own: list[list[FloatArray]] = [[np.zeros((0, len(RUNGS)))] for _ in range(2)]
         strangers: list[FloatArray] = [np.zeros((0, len(RUNGS) + 1))]
-        misfits = [1.0] * 4
+        misfits, recordings = [1.0] * 4, np.arange(self.source.max() + 1)
         for row in self._fits.keys() & set(evenly(len(self.profiles), HELD_OUT)):
             profile, column = self.profiles[[row]], self.column[row]
-            hidden = np.arange(self.source.max() + 1) == self.source[row]
-            scores = self.score(next(fit(self.family.reference, profile)), profile, hidden)
-            if np.any(self.source[self.column == column] != self.source[row]):
-                own.append(scores.rungs[:, column])
-                misfits.append(min(scores.pairs["misfit"][0, column], 1))
+            fits, sources = next(fit(self.family, profile)), set(self.source[self.column == column])
+            mode = next(rows for rows in self._modes if row in rows)
+            for gone in {frozenset(self.source[mode]), frozenset([self.source[row]])}:
+                scores = self.score(fits, profile, np.isin(recordings, list(gone)))
+                if sources - gone:
+                    own[int(scores.pairs["mode_heard"][0, column])].append(scores.rungs[:, column])
+                    misfits.append(min(scores.pairs["misfit"][0, column], 1))
             if len(others := np.delete(scores.rungs[0], column, axis=0)):
                 sisters = np.logaddexp.reduce(others) - np.log(len(others))
                 strangers.append(np.append(sisters, scores.any_unit)[None])
+        heard = mixture_weights(np.vstack(own[1]), OWN_COUNTS)
         # An emitter's recordings all lie alike from the others, so they count as one stranger.
-        counts = max(len(strangers) / len(self.emitters), 1) * STRANGER_COUNTS
+        repeats = max(len(strangers) / len(self.emitters), 1)
         return replace(
             self.family,
-            own=mixture_weights(np.vstack(own), OWN_COUNTS),
-            strangers=mixture_weights(np.vstack(strangers), counts),
+            own=np.array([mixture_weights(np.vstack(own[0]), OWN_COUNTS + 2 * heard), heard]),
+            strangers=mixture_weights(np.vstack(strangers), repeats * STRANGER_COUNTS),
             # Nuisances are seldom as large as they may be. Half of that slack is kept in reserve.
             misfit=np.array([1 + np.mean(misfits)]) / 2,
         )
 
     def _compare(self, information: Information, modes: tuple[int, ...]) -> list[FloatArray]:
-        view = view_of(self.family, information)
-        each = [self._in_view(view, *self._expected(*one)) for one in enumerate(modes)]
-        return [np.array(part) for part in zip(*each, strict=True)]
+        expected = [self._expected(*one) for one in enumerate(modes)]
+        return _in_view(view_of(self.family, information), expected)
 
-    def _in_view(self, view: View, mean: FloatArray, covariance: FloatArray) -> list[FloatArray]:
-        """An emitter's mean, what whitens its errors, and how units then spread along each axis."""
-        whiten = inverse_root(np.eye(len(view.spread)) + view.shown @ covariance @ view.shown.T)
-        spread = np.maximum(np.vecdot(whiten @ view.between, whiten), 0)
-        return [view.shown @ (mean - self.family.mean), whiten, spread]
-
-    def _expect(
-        self, column: int, mode: int, gone: frozenset[int] = frozenset()
-    ) -> tuple[FloatArray, FloatArray]:
-        """The mean and covariance of an emitter's terms in one of its modes, or in a new one."""
-        others, same = self._sum(frozenset()), self._sum(frozenset())
+    def _expect(self, column: int, mode: int, gone: frozenset[int] = frozenset()) -> Normal:
+        """An emitter's z in one of its modes, or in a new one."""
+        others = same = nothing = self._sum(frozenset())
         for number in np.flatnonzero(self._owner == column):
             rows = frozenset(self._modes[number]) - gone
             if number == mode:
                 same = self._sum(rows)
             else:
                 others = Message(*map(np.add, others, self._whole_mode(rows)))
-        mean, covariance = others.posterior(
-            self.family.mean, self.family.between + self.family.unsure
-        )
+        unit = np.eye(len(nothing.linear)) - self.family.mode
+        mean, covariance = others.posterior(nothing.linear, unit)
         return same.posterior(mean, covariance + self.family.mode)
 
     def _sum(self, rows: frozenset[int]) -> Message:
-        total = Message(np.zeros_like(self.family.mode), np.zeros_like(self.family.mean))
+        total = Message(np.zeros_like(self.family.mode), np.zeros(len(self.family.mode)))
         for row in sorted(self._fits.keys() & rows):
             total = Message(*map(np.add, total, self._fits[row]))
         return total
+
+
+def _in_view(view: View, emitters: list[Normal]) -> list[FloatArray]:
+    """Each emitter's mean, what whitens its errors, and how units then spread along each axis."""
+    means, covariances = map(np.array, zip(*emitters, strict=True))
+    whiten = inverse_roots(np.eye(len(view.spread)) + view.shown @ covariances @ view.shown.T)
+    spread = np.maximum(np.vecdot(whiten @ view.between, whiten), 0)
+    return [means @ view.shown.T, whiten, spread]

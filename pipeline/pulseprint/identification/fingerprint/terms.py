@@ -23,6 +23,7 @@ RIPPLE_DELAYS_S = 30e-9 * np.delete(np.arange(-12, 13), 12)
 """Of reflections inside a transmitter, which ripple a sweep with a phase that follows its carrier.
 An amplifier in compression mirrors each to the opposite delay."""
 LEAST_RIPPLE = 1e-7
+ANY_DESIGN = 5.0  # tolerances: how far the terms of any transmitter at all lie from the reference
 BEAT_PARTS = 2 * len(BEAT_ORDERS)
 _DEPTHS = np.sinh(np.linspace(-3, 18, 2101))
 
@@ -133,13 +134,9 @@ class Reference:
         return causes
 
     @cached_property
-    def any_design(self) -> FloatArray:
-        """The covariance of the terms of any transmitter at all: five tolerances in each cause."""
-        return 25 * np.sum(list(self.causes.values()), axis=0)
-
-    @cached_property
-    def any_root(self) -> FloatArray:
-        return root(self.any_design)
+    def tolerances(self) -> FloatArray:
+        """Orthogonal columns: the terms that one standard deviation of all the causes moves."""
+        return root(np.sum(list(self.causes.values()), axis=0))
 
     def _placed(self, block: str, columns: FloatArray) -> FloatArray:
         covariance = np.zeros((len(self), len(self)))
