@@ -18,7 +18,7 @@ from pulseprint.identification.fingerprint.errors import Prior
 from pulseprint.identification.fingerprint.fit import fit
 from pulseprint.identification.fingerprint.gaussians import Message, root
 from pulseprint.identification.fingerprint.measurements import evenly, members
-from pulseprint.identification.fingerprint.profiles import Law, same_mode
+from pulseprint.identification.fingerprint.profiles import Law, modes_of
 from pulseprint.identification.fingerprint.terms import (
     ANY_DESIGN,
     LEAST_RIPPLE,
@@ -70,17 +70,6 @@ class Family(Prior):
             raise ValueError("its model is out of range")
         for covariance in (self.between, self.mode, unit - self.mode):
             np.linalg.cholesky(covariance + 1e-6 * unit)
-
-
-def modes_of(profiles: Array, emitter: IntArray) -> list[IntArray]:
-    """The rows of each emitter in each of its modes, by emitter."""
-    modes = []
-    for left in members(emitter):
-        while len(left):
-            same = same_mode(profiles[left[0]], profiles[left])
-            modes.append(left[same])
-            left = left[~same]
-    return modes
 
 
 def learn(

@@ -71,9 +71,9 @@ class Gallery:
         evidence = replace(each.take(best), pulses=counts)
         heard, asked = self.heard, Values.of(parameters or [])
         kept = np.ones(len(heard.emitter), bool) if hidden is None else ~hidden
-        for row, mode_heard in enumerate(evidence.pairs["mode_heard"][: len(asked.values)] > 0):
+        for row in range(len(asked.values)):
             evidence.settings[row] = self.population.steadiness.log_ratios(
-                asked, row, heard.parameters, heard.emitter, kept, pairs, mode_heard
+                asked, row, heard.parameters, heard.emitter, kept, pairs
             )
         return evidence
 

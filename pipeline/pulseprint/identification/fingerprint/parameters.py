@@ -9,6 +9,7 @@ emitters share counts for nothing.
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from math import nan
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.gaussians import mixture_weights
 from pulseprint.identification.fingerprint.measurements import evenly
+from pulseprint.identification.fingerprint.profiles import SAME_MODE
 
 RECEIVER_CLOCK = 1e-6  # a relative error in every frequency and interval that is measured
 WIDTH_ERROR = 2e-3  # relative: where half the amplitude lies depends on the receiver
@@ -27,7 +29,8 @@ OWN_COUNTS, OTHERS_COUNTS = np.append(2 * _TILT[::-1], 0.5), 2 * _TILT
 """Priors, worth two recordings. An emitter's last weight is that of a change."""
 LEAST_CHANGE = 0.1  # the chance of a change, however steady the enrolled recordings are
 NEW_MODE = 0.5  # how likely an emitter is to use an unheard mode, against a stranger
-CARRIER = 0  # its place among the parameters
+WIDTH = 1  # its place among the parameters
+UNLINKED = (0.0, nan, nan)  # what a change of mode does to each, until an emitter shows it
 RATIOS = (1 / 30, 1000.0)  # all three together count for no less and no more
 HELD_OUT = 200
 
@@ -68,37 +71,51 @@ class Values:
             np.where(np.isfinite(values), values, nan), np.nan_to_num(errors) ** 2 + floors**2
         )
 
+    @cached_property
+    def modes(self) -> list[IntArray]:
+        """The rows of each run of like widths."""
+        order = np.argsort(self.values[:, WIDTH])
+        return np.split(order, 1 + np.flatnonzero(np.diff(self.values[order, WIDTH]) > SAME_MODE))
+
 
 @dataclass(frozen=True)
 class Steadiness:
-    """The ladders' weights, a row a parameter: within an emitter, and between two."""
+    """The ladders' weights, a row a parameter.
+
+    `own` is for one emitter, in a mode that is new to it and in one that it was heard in. `others`
+    is for two emitters.
+    """
 
     own: FloatArray
     others: FloatArray
 
     @classmethod
-    def learn(cls, heard: Values, emitter: IntArray, source: IntArray) -> "Steadiness":
-        """Recordings of one `source` are not held out against each other."""
-        own, others = [], []
-        for clue in range(len(LADDERS)):
-            alone, apart = [np.zeros((0, STEPS + 1))], [np.zeros((0, STEPS))]
-            known = np.flatnonzero(np.isfinite(heard.values[:, clue]))
-            for row in known[evenly(len(known), HELD_OUT)]:
-                near = _densities(heard, row, heard, clue, emitter, source != source[row])
-                rest = np.isfinite(near[:, 0]) & (np.arange(len(near)) != emitter[row])
-                if rest.any():
-                    apart.append(near[rest].mean(axis=0, keepdims=True))
-                if np.isfinite(near[emitter[row], 0]):
-                    alone.append(np.append(near[emitter[row]], len(apart) * rest.any())[None])
-            repeats = max(len(apart) / max(len(set(emitter[known])), 1), 1)
-            others.append(mixture_weights(_log(np.vstack(apart)), repeats * OTHERS_COUNTS))
-            anywhere = np.append(0, np.vstack(apart) @ others[-1])
-            densities = np.vstack(alone)
-            densities[:, -1] = anywhere[np.maximum(densities[:, -1].astype(int) - 1, 0)]
-            weights = mixture_weights(_log(densities), OWN_COUNTS)
-            change = max(weights[-1], LEAST_CHANGE)
-            own.append(np.append(weights[:-1] / weights[:-1].sum() * (1 - change), change))
-        return cls(np.array(own), np.array(others))
+    def learn(cls, heard: Values, emitter: IntArray) -> "Steadiness":
+        """By leaving out each recording, and then all that its emitter sent in its mode."""
+        known = np.flatnonzero(np.isfinite(heard.values).any(axis=1))
+        rows = known[evenly(len(known), HELD_OUT)]
+        alone, apart = np.full((2, len(rows), 3, STEPS), nan), np.full((len(rows), 3, STEPS), nan)
+        for at, row in enumerate(rows):
+            mode = (emitter == emitter[row]) & _in_mode(heard, heard.values[row])
+            for was_heard, kept in enumerate((~mode, np.arange(len(emitter)) != row)):
+                near, here = _densities(heard, row, heard, emitter, kept)
+                if here[emitter[row]] == was_heard:
+                    alone[was_heard, at] = near[emitter[row]]
+            here[emitter[row]] = False
+            apart[at] = _mean(near[here])
+
+        own, others = np.zeros((2, 3, STEPS + 1)), np.zeros((3, STEPS))
+        for clue, densities in enumerate(apart.swapaxes(0, 1)):
+            compared = np.isfinite(densities[:, 0])
+            repeats = max(compared.sum() / max(len(set(emitter[rows])), 1), 1)
+            others[clue] = mixture_weights(_log(densities[compared]), repeats * OTHERS_COUNTS)
+            anywhere = np.nan_to_num(densities @ others[clue])
+            for ladder, near in zip(own[:, clue], alone[:, :, clue], strict=True):
+                both = np.column_stack([near, anywhere])[np.isfinite(near[:, 0])]
+                weights = mixture_weights(_log(both), OWN_COUNTS)
+                change = max(weights[-1], LEAST_CHANGE)
+                ladder[:] = np.append(weights[:-1] / weights[:-1].sum() * (1 - change), change)
+        return cls(own, others)
 
     def log_ratios(
         self,
@@ -108,34 +125,55 @@ class Steadiness:
         emitter: IntArray,
         kept: BoolArray,
         pairs: bool,
-        mode_heard: BoolArray,
     ) -> FloatArray:
-        """For each emitter against a stranger. With `pairs`, that is the emitter's sister.
-
-        A mode that an emitter was never heard in is one change, of width and interval together.
-        """
-        ratios = np.where(mode_heard, 1.0, NEW_MODE)
-        for clue in np.flatnonzero(np.isfinite(asked.values[row])).tolist():
-            near = _densities(asked, row, heard, clue, emitter, kept)
-            if (known := np.isfinite(near[:, 0])).any():
-                sisters = near[known] @ self.others[clue] + 1e-300
-                anywhere = sisters if pairs else sisters.mean()
-                ratio = near[known] @ self.own[clue, :-1] / anywhere + self.own[clue, -1]
-                ratios[known] *= np.where(mode_heard[known] | (clue == CARRIER), ratio, 1)
+        """For each emitter against a stranger. With `pairs`, that is the emitter's sister."""
+        near, here = _densities(asked, row, heard, emitter, kept)
+        own, sisters = self.own[here.astype(int)], np.vecdot(near, self.others) + 1e-300
+        ratios = np.vecdot(near, own[..., :-1]) / (sisters if pairs else _mean(sisters))
+        ratios = np.nanprod(ratios + own[..., -1], axis=1) * np.where(here, 1, NEW_MODE)
         return np.log(ratios.clip(*RATIOS))
 
 
+def _in_mode(heard: Values, asked: FloatArray) -> BoolArray:
+    return ~(np.abs(heard.values[:, WIDTH] - asked[WIDTH]) > 2 * SAME_MODE)
+
+
 def _densities(
-    asked: Values, row: int, heard: Values, clue: int, emitter: IntArray, kept: BoolArray
-) -> FloatArray:
-    """Shape (emitters, rungs): the mean over an emitter's recordings, or NaN if it has none."""
-    kept = kept & np.isfinite(heard.values[:, clue])
-    gaps = heard.values[kept, clue, None] - asked.values[row, clue]
-    variances = heard.variances[kept, clue, None] + asked.variances[row, clue] + LADDERS[clue] ** 2
-    sums = np.zeros((emitter.max(initial=-1) + 1, STEPS))
-    np.add.at(sums, emitter[kept], np.exp(-(gaps**2) / variances / 2) / np.sqrt(variances))
-    counts = np.bincount(emitter[kept], minlength=len(sums))[:, None]
+    asked: Values, row: int, heard: Values, emitter: IntArray, kept: BoolArray
+) -> tuple[FloatArray, BoolArray]:
+    """Each emitter's densities at a row's values, and whether it was heard in that row's mode.
+
+    They have the shape (emitters, parameters, rungs), and are NaN where nothing is known. An
+    emitter's values in other modes are moved by as much as that change moves other emitters'.
+    """
+    count, same = emitter.max(initial=-1) + 1, kept & _in_mode(heard, asked.values[row])
+    here = np.bincount(emitter[same], minlength=count) > 0
+    changes = _means(heard.values[same], emitter[same], count)[emitter] - heard.values
+    values = np.where(same[:, None], heard.values, nan)
+    for rows in heard.modes:
+        rows = rows[kept[rows] & ~same[rows]]
+        moved = rows[~here[emitter[rows]]]
+        for clue, each in enumerate(changes[rows].T if len(moved) else ()):
+            each = each[np.isfinite(each)]
+            change = np.median(each) if len(each) else UNLINKED[clue]
+            values[moved, clue] = heard.values[moved, clue] + change
+    used = np.isfinite(values).any(axis=1)
+    variances = (heard.variances[used] + asked.variances[row])[..., None] + LADDERS**2
+    gaps = (values[used] - asked.values[row])[..., None]
+    densities = np.exp(-(gaps**2) / variances / 2) / np.sqrt(variances)
+    return _means(densities, emitter[used], count), here
+
+
+def _means(values: FloatArray, group: IntArray, count: int) -> FloatArray:
+    """Of the finite values in each group of rows, or NaN where there are none."""
+    sums, counts = np.zeros((2, count, *values.shape[1:]))
+    np.add.at(sums, group, np.nan_to_num(values))
+    np.add.at(counts, group, np.isfinite(values))
     return sums / np.where(counts > 0, counts, nan)
+
+
+def _mean(values: FloatArray) -> FloatArray:
+    return _means(values, np.zeros(len(values), int), 1)[0]
 
 
 def _log(densities: FloatArray) -> FloatArray:

@@ -1,6 +1,7 @@
 """All that is learned about a library's emitters together: their families, and their steadiness."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Heard:
     emitter: IntArray
     parameters: Values
 
+    @cached_property
     def transmitters(self) -> tuple[list[IntArray], FloatArray]:
         """Each emitter's profiles of like edges, with the log durations that the widest show."""
         durations = np.log(edge_durations(self.profiles))
@@ -55,15 +57,14 @@ class Population:
 
     @classmethod
     def learn(cls, heard: Heard) -> "Population":
-        sources = np.arange(len(heard.emitter))
-        return cls((), Steadiness.learn(heard.parameters, heard.emitter, sources)).covering(heard)
+        return cls((), Steadiness.learn(heard.parameters, heard.emitter)).covering(heard)
 
     def covering(self, heard: Heard, teach: bool = True, within: float = COVERED) -> "Population":
         """With a new family for any emitters that suit none of these.
 
         Without `teach` the labels are not trusted, and a new family keeps its priors.
         """
-        groups, durations = heard.transmitters()
+        groups, durations = heard.transmitters
         left = np.flatnonzero(
             self._distances(heard, groups, durations).min(axis=1) > np.log(within)
         )
@@ -88,7 +89,7 @@ class Population:
 
     def enrol(self, heard: Heard) -> list[Enrolled]:
         """Each emitter in its nearest family. Families that get none are left out."""
-        groups, durations = heard.transmitters()
+        groups, durations = heard.transmitters
         nearest = self._distances(heard, groups, durations).argmin(axis=1)
         enrolled = []
         for same in members(nearest):
@@ -136,6 +137,6 @@ class Population:
             families.append(Family(reference, *rest))
             families[-1].check()
         steadiness = Steadiness(model["steadiness_own"], model["steadiness_others"])
-        if steadiness.own.shape != (3, STEPS + 1) or steadiness.others.shape != (3, STEPS):
+        if steadiness.own.shape != (2, 3, STEPS + 1) or steadiness.others.shape != (3, STEPS):
             raise ValueError("its model of the settings has the wrong shape")
         return cls(tuple(families), steadiness)

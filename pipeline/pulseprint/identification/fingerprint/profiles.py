@@ -110,6 +110,17 @@ def same_mode(one: Array, others: Array, within: float = SAME_MODE) -> Array:
     )
 
 
+def modes_of(profiles: Array, emitter: IntArray) -> list[IntArray]:
+    """The rows of each emitter in each of its modes, by emitter."""
+    modes = []
+    for left in members(emitter):
+        while len(left):
+            same = same_mode(profiles[left[0]], profiles[left])
+            modes.append(left[same])
+            left = left[~same]
+    return modes
+
+
 def pool(profiles: Array) -> Array:
     """One emitter's pulses in one recording, as a mean profile for each of their modes."""
     profiles = profiles[profiles["pulses"] > 0]

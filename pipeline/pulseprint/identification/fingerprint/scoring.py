@@ -19,7 +19,6 @@ from pulseprint.identification.fingerprint.family import (
     RUNGS,
     STRANGER_COUNTS,
     Family,
-    modes_of,
 )
 from pulseprint.identification.fingerprint.fit import CACHED, Fits, Information, fit
 from pulseprint.identification.fingerprint.gaussians import (
@@ -29,9 +28,10 @@ from pulseprint.identification.fingerprint.gaussians import (
     mixture_weights,
 )
 from pulseprint.identification.fingerprint.measurements import evenly
-from pulseprint.identification.fingerprint.profiles import same_mode
+from pulseprint.identification.fingerprint.profiles import PROFILE, modes_of, same_mode
 
 HELD_OUT = 160  # profiles that set a family's weights
+REMEMBERED = 1024  # fits of enrolled profiles, so that a library can grow without fitting again
 PAIR = np.dtype([(n, float) for n in ("own", "rank", "sister", "misfit", "chance", "mode_heard")])
 """A profile against an emitter: its log likelihood under it, the same for ranking emitters, and
 that under a sister. `misfit` is near one for the right emitter, and `chance` is how often the
@@ -91,6 +91,15 @@ def _tempered(
     return top + (own - top) * real.clip(0.01, 1)[rows]
 
 
+@lru_cache(REMEMBERED)
+def _message(family: Family, profile: bytes) -> Message | None:
+    """None for a poor fit."""
+    for fits in fit(family, np.frombuffer(profile, PROFILE)):
+        if not fits.poor[0]:
+            return Message(fits.information.precision, fits.linear[0])
+    return None
+
+
 class Enrolled:
     """The emitters of one family. `source` says which recording each profile came from."""
 
@@ -101,10 +110,10 @@ class Enrolled:
         first = [rows[0] for rows in self._modes]
         self._shapes = profiles[["law", "width_s", "sweep_hz"]][first]
         self._owner = self.column[first]
-        self._fits: dict[int, Message] = {}
-        for fits in fit(family, profiles):
-            for row, linear in zip(fits.rows[~fits.poor], fits.linear[~fits.poor], strict=True):
-                self._fits[row] = Message(fits.information.precision, linear)
+        each = {
+            row: _message(family, profiles[row].tobytes()) for row in np.concatenate(self._modes)
+        }
+        self._fits = {row: message for row, message in each.items() if message}
         self._expected = lru_cache(2 * len(self.emitters) + CACHED)(self._expect)
         self._whole_mode = lru_cache(CACHED)(lambda rows: self._sum(rows).widened(family.mode))
         self._compared = lru_cache(1 + 32 * CACHED // len(self.emitters))(self._compare)
@@ -169,7 +178,9 @@ class Enrolled:
                 if sources - gone:
                     own[int(scores.pairs["mode_heard"][0, column])].append(scores.rungs[:, column])
                     misfits.append(min(scores.pairs["misfit"][0, column], 1))
-            if len(others := np.delete(scores.rungs[0], column, axis=0)):
+            # In another mode a unit may be this very one, under a label of its own.
+            alike = (scores.pairs["mode_heard"][0] > 0) & (np.arange(len(self.emitters)) != column)
+            if len(others := scores.rungs[0, alike]):
                 sisters = np.logaddexp.reduce(others) - np.log(len(others))
                 strangers.append(np.append(sisters, scores.any_unit)[None])
         heard = mixture_weights(np.vstack(own[1]), OWN_COUNTS)

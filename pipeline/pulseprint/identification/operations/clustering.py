@@ -14,29 +14,36 @@ from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
-from pulseprint.identification.fingerprint.profiles import same_mode
+from pulseprint.identification.fingerprint.profiles import PROFILE, modes_of, same_mode
 
-LEAST_NEW_ODDS = 0.1  # however long no new emitter has come, since ships arrive in company
+NEW_ODDS = (0.1, 1.0)
+"""The least, since ships arrive in company. And the most, or recordings that were wrongly set apart
+would be a reason to set the next apart too."""
 APART = -50.0  # the log ratio of two emitters that one recording holds
-KINDRED = -1.0  # the log ratio above which two modes may be one emitter's
 SAME_RECORDING_S = 60.0
 
 
 def new_weight(sizes: Sequence[int]) -> float:
-    """How much likelier a new emitter is than any one of those with `sizes` recordings."""
+    """How much likelier a new emitter is than any one of those that were heard `sizes` times."""
     once = sum(size == 1 for size in sizes)
-    odds = max((once + 1) / (sum(sizes) - once + 1), LEAST_NEW_ODDS)
-    return max(len(sizes) * odds, 1.0)
+    odds = np.clip((once + 1) / (sum(sizes) - once + 1), *NEW_ODDS)
+    return max(len(sizes) * float(odds), 1.0)
 
 
 def new_weight_in(library: EmitterLibrary) -> float:
     return new_weight(list(Counter(entry.emitter for entry in library.entries).values()))
 
 
-def posterior(library: EmitterLibrary, log_ratios: FloatArray) -> FloatArray:
-    """A column for each emitter and a last for a new one, from log ratios to a stranger."""
-    new = np.log(new_weight_in(library))
-    return softmax(np.pad(log_ratios, ((0, 0), (0, 1)), constant_values=new), axis=1)
+def new_weight_of_mode(entry: Entry, emitters: Sequence[Sequence[Entry]]) -> float:
+    """The same for a cluster in the entry's mode that matches none heard in it: modes count."""
+    unheard = sum(not in_mode(entry, own) for own in emitters)
+    modes = new_weight([len({each.mode for each in own}) for own in emitters])
+    return max(modes * unheard / max(len(emitters), 1), new_weight(list(map(len, emitters))))
+
+
+def posterior(log_ratios: FloatArray, weight: float) -> FloatArray:
+    """A column for each emitter, and a last for a new one of that `weight`."""
+    return softmax(np.pad(log_ratios, ((0, 0), (0, 1)), constant_values=np.log(weight)), axis=1)
 
 
 def together(entries: Sequence[Entry], others: Sequence[Entry]) -> BoolArray:
@@ -55,11 +62,11 @@ def likeness(library: EmitterLibrary, entries: Sequence[Entry], hardware_only: b
     return np.where(together(entries, entries), APART, (ratios + ratios.T) / 2)
 
 
-def cluster(ratios: FloatArray, least: float = 0.0) -> list[IntArray]:
-    """Groups of rows, by average linkage while their mean log ratio outweighs the prior.
+def cluster(ratios: FloatArray, least: float | None = None) -> list[IntArray]:
+    """Groups of rows, by average linkage while their mean log ratio is `least` or more.
 
-    The prior depends on the groups, so joining goes on to the last step that is consistent with
-    its own outcome, and has a log ratio of `least` or more.
+    By default it must outweigh the prior. That depends on the groups, so joining goes on to the
+    last step that is consistent with its own outcome.
     """
     if len(ratios) < 2:
         return members(np.arange(len(ratios)))
@@ -68,26 +75,18 @@ def cluster(ratios: FloatArray, least: float = 0.0) -> list[IntArray]:
     tree = linkage((ratios.max() - ratios)[np.triu_indices(len(ratios), 1)], "average")
     steps = cut_tree(tree).T
     needed = [np.log(new_weight(np.bincount(step).tolist())) for step in steps[1:]]
-    consistent = ratios.max() - tree[:, 2] >= np.maximum(needed, least)
+    consistent = ratios.max() - tree[:, 2] >= (needed if least is None else least)
     return members(steps[1 + np.flatnonzero(consistent).max(initial=-1)])
+
+
+def by_mode(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """By their main waveform. The longest pulses come first, since they tell the most."""
+    profiles = np.concatenate([np.zeros(0, PROFILE), *(entry.profiles[:1] for entry in entries)])
+    modes = modes_of(profiles, np.zeros(len(entries), int))
+    modes.sort(key=lambda rows: -profiles["width_s"][rows[0]])
+    return [[entries[at] for at in rows] for rows in modes]
 
 
 def in_mode(entry: Entry, others: Sequence[Entry]) -> list[Entry]:
     """Those of `others` that have the entry's main waveform."""
     return [other for other in others if same_mode(entry.profiles[0], other.profiles).any()]
-
-
-def kindred(groups: Sequence[Sequence[Entry]], ratios: FloatArray) -> list[int]:
-    """A number for each group, shared by groups in different modes that may be one emitter.
-
-    It is for learning how units vary, and errs towards joining. One emitter that is taken for two
-    teaches that sisters are identical, and then nothing can be named; the reverse does little harm.
-    """
-    number, held = list(range(len(groups))), [list(group) for group in groups]
-    pairs = np.argwhere(np.triu(ratios > KINDRED, 1))
-    for pair in pairs[np.argsort(-ratios[tuple(pairs.T)], kind="stable")].tolist():
-        first, second = (number[at] for at in pair)
-        if not any(in_mode(entry, held[first]) for entry in held[second]):
-            held[first] += held[second]
-            number = [first if each == second else each for each in number]
-    return number

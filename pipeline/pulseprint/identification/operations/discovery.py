@@ -15,10 +15,11 @@ from pulseprint.identification.fingerprint.decisions import FEW_SAMPLES
 from pulseprint.identification.fingerprint.entries import MOST_EMITTERS, Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.operations.clustering import (
+    by_mode,
     cluster,
     in_mode,
-    kindred,
     likeness,
+    new_weight_of_mode,
     posterior,
     together,
 )
@@ -26,7 +27,8 @@ from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.history import History
 from pulseprint.identification.operations.verdicts import Verdict, judge, name_at_of
 
-CLUSTERED = 48  # recordings at once, since every pair of them is compared
+NEW_MODE = "in a mode that is new to the emitter that it fits"
+CLUSTERED = 64  # recordings at once, since every pair of them is compared
 TEACHING = 2.0  # the log ratio at which clusters are pure enough to learn from
 FEW = 8  # recordings, from which nothing is learned of how units vary
 PER_MODE = 8  # recordings that settle a mode: later ones join only to follow its drift
@@ -43,11 +45,15 @@ def learn(
     growth, distinct = _Growth(library, naming), {entry.id: entry for entry in heard}
     entries = sorted(distinct.values(), key=lambda entry: (np.nan_to_num(entry.time_s), entry.id))
     waiting = growth.judge(entries)
-    while waiting:
-        changed = growth.found(waiting[:CLUSTERED])
-        waiting = growth.judge(waiting[CLUSTERED:]) if changed else waiting[CLUSTERED:]
-    if growth.enrol(entries) or growth.library is not library:
-        growth.judge([entry for entry in entries if not growth.verdicts[entry.id].named])
+    if len(waiting) > max(len(library.entries), FEW):
+        growth.bootstrap(waiting)
+    for own in by_mode(waiting):
+        while own := growth.judge(own):
+            growth.place(own[:CLUSTERED])
+            own = own[CLUSTERED:]
+    growth.enrol(entries)
+    growth.refit()
+    growth.judge([entry for entry in entries if not growth.verdicts[entry.id].named])
     growth.number(entries)
     return growth.history.kept(growth.library), [growth.verdicts[entry.id] for entry in heard]
 
@@ -59,49 +65,74 @@ class _Growth:
         self.library, self.history, self.naming = library, History.of(library), naming
         self.name_at, self.hardware_only = name_at_of(library, naming), naming.clues == "hardware"
         self.verdicts: dict[str, Verdict] = {}
-        self._log_ratios: dict[str, FloatArray] = {}
+        self._judged: dict[str, tuple[EmitterLibrary, FloatArray]] = {}  # by whom, and log ratios
+        self._taught = False
         self._flaws: dict[str, str] = {}  # why an entry could found no emitter
 
     def judge(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Returns those that may yet found an emitter."""
-        if not entries:
-            return []
-        verdicts, log_ratios = judge(self.library, entries, self.naming)
-        for entry, verdict, row in zip(entries, verdicts, log_ratios, strict=True):
-            flaw = None if verdict.named else self._flaws.get(entry.id)
+        """Returns those that may yet found an emitter, or add a mode to one."""
+        stale = [e for e in entries if self._judged.get(e.id, [None])[0] is not self.library]
+        for entry, verdict, row in zip(
+            stale, *judge(self.library, stale, self.naming), strict=True
+        ):
+            self.verdicts[entry.id], self._judged[entry.id] = verdict, (self.library, row)
+        owned, waiting = self._owned(), []
+        for entry in self._fresh(entries):
+            verdict = self.verdicts[entry.id]
             if self._too_short(entry):
-                flaw = "too short for hardware alone"
-            self.verdicts[entry.id] = verdict.doubted(flaw) if flaw else verdict
-            self._log_ratios[entry.id] = row
-        unnamed = [entry for entry in self._fresh(entries) if not self.verdicts[entry.id].named]
-        return [entry for entry in unnamed if len(entry) and not self._too_short(entry)]
+                self.verdicts[entry.id] = verdict.doubted("too short for hardware alone")
+            elif len(entry) and not in_mode(entry, owned.get(verdict.emitter, [])):
+                waiting.append(entry)
+                if verdict.named or entry.id in self._flaws:
+                    self.verdicts[entry.id] = verdict.doubted(self._flaws.get(entry.id, NEW_MODE))
+        return waiting
 
-    def found(self, entries: list[Entry]) -> bool:
-        """Make an emitter of each cluster that is a new one. Returns whether there was any."""
-        before = self.library
-        ratios = likeness(before, entries, self.hardware_only)
-        if len(entries) > max(len(before.entries), FEW):
-            pure = cluster(ratios, TEACHING)
-            means = np.array([[ratios[np.ix_(a, b)].mean() for b in pure] for a in pure])
-            self._teach([[entries[at] for at in rows] for rows in pure], means)
-            ratios = likeness(self.library, entries, self.hardware_only)
-        clusters = []
-        untaught = self.library is before and len(before.entries) <= FEW
-        for rows in cluster(ratios, TEACHING * untaught):
-            own = [entries[at] for at in rows]
-            mean = np.mean([self._log_ratios[entry.id] for entry in own], axis=0, keepdims=True)
-            if posterior(self.library, mean)[0, -1] >= (0.5 if len(own) > 1 else self.name_at):
-                clusters.append(own)
-        if not (founders := self._founders(self._admitted(clusters))):
-            return self.library is not before
-        self._add(founders)
-        self.judge(founders)
-        self._doubt_the_featureless(founders)
-        if doubtful := {entry.id for entry in founders if not self.verdicts[entry.id].named}:
+    def bootstrap(self, entries: list[Entry]) -> None:
+        """Learn how units vary from the clusters that are plain even to an untaught library."""
+        groups = []
+        for own in by_mode(entries):
+            ratios = likeness(self.library, own[:CLUSTERED], self.hardware_only)
+            groups += [[own[at] for at in rows] for rows in cluster(ratios, TEACHING)]
+        # One recording that stands alone may be no other emitter, but an outlier.
+        if groups := [own for own in groups if len(own) > 1]:
+            self._teach([replace(e, emitter=UNNAMED + own[0].id) for own in groups for e in own])
+
+    def place(self, entries: list[Entry]) -> None:
+        """Cluster recordings of one mode. Each cluster joins an emitter, founds one, or waits."""
+        ratios = likeness(self.library, entries, self.hardware_only)
+        taught = len(self.library.entries) > FEW or self._taught
+        clusters = [
+            [entries[at] for at in rows] for rows in cluster(ratios, None if taught else TEACHING)
+        ]
+        means = np.array(
+            [np.mean([self._judged[e.id][1] for e in own], axis=0) for own in clusters]
+        )
+        owned, names = self._owned(), self.library.names.tolist()
+        shares = posterior(means, new_weight_of_mode(entries[0], list(owned.values())))
+        joining: dict[str, list[Entry]] = {}
+        new = []
+        for at in np.argsort(-shares[:, :-1].max(axis=1, initial=0)):
+            own, best = clusters[at], int(shares[at].argmax())
+            if best < len(names) and shares[at, best] >= self.name_at:
+                joining.setdefault(names[best], own)
+            elif shares[at, -1] >= (0.5 if len(own) > 1 else self.name_at):
+                new.append(own)
+        joining |= {UNNAMED + own[0].id: own for own in self._admitted(new)}
+        added = []
+        for name, own in joining.items():
+            for entry in own[:PER_MODE]:
+                owned[name].append(_labelled(entry, name, owned[name]))
+                added.append(owned[name][-1])
+        if not added:
+            return
+        self._add(added)
+        self.judge(added)
+        self._doubt_the_featureless(added)
+        if doubtful := {entry.id for entry in added if not self.verdicts[entry.id].named}:
             self.library = self.library.without_entries(doubtful, refit=False)
-        return True
+        self.judge([entry for own in joining.values() for entry in own[PER_MODE:]])
 
-    def enrol(self, entries: Sequence[Entry]) -> bool:
+    def enrol(self, entries: Sequence[Entry]) -> None:
         """Add the named entries that teach something: a mode not yet settled, or its drift."""
         owned, chosen = self._owned(), list[Entry]()
         named = [entry for entry in self._fresh(entries) if self.verdicts[entry.id].named]
@@ -114,7 +145,6 @@ class _Growth:
                 chosen.append(own[-1])
         if chosen:
             self._add(sorted(chosen, key=lambda entry: np.nan_to_num(entry.time_s)))
-        return bool(chosen)
 
     def number(self, entries: Sequence[Entry]) -> None:
         """Name the new emitters in the order in which they were first heard, and note the times."""
@@ -132,27 +162,25 @@ class _Growth:
     def _add(self, entries: list[Entry]) -> None:
         self.history.unfitted += len(entries)
         self.library = self.library.added(entries, refit=False)
-        if self.history.unfitted < REFIT_SHARE * len(self.library.entries):
+
+    def refit(self) -> None:
+        """Learn afresh once enough is new, and merge the emitters that then prove to be one."""
+        if self.history.unfitted < max(REFIT_SHARE * len(self.library.entries), 1):
             return
         self.history.unfitted = 0
-        owned, loose = self._owned(), self._loose()
-        columns = np.searchsorted(self.library.names, loose)
-        means = np.array([self._testimony(name)[1].mean(axis=0)[columns] for name in loose])
-        means = means.reshape(len(loose), len(loose))
-        self._teach([owned[name] for name in loose], np.maximum(means, means.T))
+        self._teach()
         while names := dict(self._duplicates()):
             for old, new in names.items():
                 if not old.startswith(UNNAMED):
                     self.history.move(old, new)
             self._rename(names)
 
-    def _teach(self, groups: list[list[Entry]], ratios: FloatArray) -> None:
-        """Learn how units vary from the library and these groups, given their log ratios."""
-        taught = {entry.id: entry for entry in self.library.entries}
-        for number, group in zip(kindred(groups, ratios), groups, strict=True):
-            taught |= {e.id: replace(e, emitter=f"{UNNAMED}{number}") for e in group}
-        population = EmitterLibrary.fit(taught.values(), self.library.settings).population
-        self.library = replace(self.library, population=population)
+    def _teach(self, more: Sequence[Entry] = ()) -> None:
+        """Learn how units vary from the library's recordings and `more`."""
+        population = EmitterLibrary.fit(
+            [*self.library.entries, *more], self.library.settings
+        ).population
+        self.library, self._taught = replace(self.library, population=population), True
 
     def _loose(self) -> list[str]:
         """The latest emitters that no person has vouched for."""
@@ -178,7 +206,7 @@ class _Growth:
             asked, each = self._testimony(name)
             itself, mean = each[:, names.index(name)], each.mean(axis=0, keepdims=True)
             mean[0, names.index(name)] = -np.inf
-            shares = posterior(self.library, mean)[0, :-1]
+            shares = posterior(mean, new_weight_of_mode(asked[0], list(owned.values())))[0, :-1]
             other = names[shares.argmax()]
             shared = [bool(in_mode(entry, owned[other])) for entry in asked] & np.isfinite(itself)
             lead = itself[shared] - each[shared, shares.argmax()]
@@ -225,16 +253,6 @@ class _Growth:
             )
             emptied = replace(self.library, entries=())
             self.library = emptied.added([entry for entry in entries if entry.emitter], refit=False)
-
-    @staticmethod
-    def _founders(clusters: list[list[Entry]]) -> list[Entry]:
-        founders = []
-        for entries in clusters:
-            own: list[Entry] = []
-            for entry in entries:
-                own.append(_labelled(entry, UNNAMED + entries[0].id, own))
-            founders += own
-        return founders
 
     def _room(self) -> int:
         return MOST_EMITTERS - len(self.library.names)

@@ -61,7 +61,8 @@ def judge(
         name_at=name_at,
     )
     log_ratios, verdicts = decisions.log_likelihood, []
-    shares, weight = posterior(library, log_ratios)[:, :-1], new_weight_in(library)
+    weight = new_weight_in(library)
+    shares = posterior(log_ratios, weight)[:, :-1]
     for row, entry in enumerate(entries):
         ratios = np.exp(np.minimum(log_ratios[row], np.log(MOST_RATIO)))
         reason, refused = str(decisions.reason[row]), bool(decisions.refused[row])
