@@ -9,6 +9,7 @@ from scipy.stats import multivariate_normal
 
 from pulseprint.identification.fingerprint import beats
 from pulseprint.identification.fingerprint.demodulation import profiles_of
+from pulseprint.identification.fingerprint.errors import Prior
 from pulseprint.identification.fingerprint.fit import fit
 from pulseprint.identification.fingerprint.gaussians import Message, mixture_weights
 from pulseprint.identification.fingerprint.profiles import Law, edge_durations, pool
@@ -17,6 +18,7 @@ from pulseprint.pulses.batch import Pulses
 
 RISE_S, FALL_S, WIDTH_S, SWEEP_HZ = 100e-9, 150e-9, 4e-6, 12e6
 REFERENCE = Reference(Edge.step(RISE_S, 16 * WIDTH_S), Edge.step(FALL_S), WIDTH_S, (0, 1), 0)
+PRIOR = Prior.untaught(REFERENCE)
 
 
 def train(count=16, rate_hz=1e8, noise=1e-3, width_s=WIDTH_S, sweep_hz=SWEEP_HZ, flaw=None):
@@ -32,14 +34,14 @@ def train(count=16, rate_hz=1e8, noise=1e-3, width_s=WIDTH_S, sweep_hz=SWEEP_HZ,
     return Pulses.from_cuts(cuts, rate_hz)
 
 
-def fitted(profiles, prior=1):
+def fitted(profiles):
     """The terms' posterior means, a row a profile, and the last covariance."""
-    means = np.zeros((len(profiles), len(REFERENCE)))
-    for fits in fit(REFERENCE, profiles):
+    means = np.zeros((len(profiles), PRIOR.basis.shape[1]))
+    for fits in fit(PRIOR, profiles):
         for row, linear in zip(fits.rows, fits.linear, strict=True):
             message = Message(fits.information.precision, linear)
-            means[row], covariance = message.posterior(means[row], prior * REFERENCE.any_design)
-    return means, covariance
+            means[row], covariance = message.posterior(means[row], 25 * np.eye(len(linear)))
+    return means @ PRIOR.basis.T, PRIOR.basis @ covariance @ PRIOR.basis.T
 
 
 @pytest.mark.parametrize("rate_hz", [4e7, 1e8, 1e9])
@@ -78,7 +80,7 @@ def test_harmonics_are_found_whatever_the_intermediate_frequency():
 def test_the_covariance_is_that_of_the_estimates():
     """The score b of a correct model scatters with the covariance J, less the nuisances' part."""
     ratios = []
-    for fits in fit(REFERENCE, profiles_of(train(count=300, noise=1e-2))):
+    for fits in fit(PRIOR, profiles_of(train(count=300, noise=1e-2))):
         strengths, axes = np.linalg.eigh(fits.information.precision)
         ratios += [*((fits.linear @ axes[:, -30:]) ** 2 / strengths[-30:]).mean(axis=1)]
     assert 0.8 < np.mean(ratios) < 1.25
@@ -115,7 +117,7 @@ def test_noise_in_a_gate_is_a_poor_fit():
     rng = np.random.default_rng(2)
     burst = train(flaw=lambda t: rng.standard_normal((*t.shape, 2)).view(complex)[..., 0])
     for pulses, poor in ((train(), False), (burst, True)):
-        assert next(fit(REFERENCE, pool(profiles_of(pulses)))).poor[0] == poor
+        assert next(fit(PRIOR, pool(profiles_of(pulses)))).poor[0] == poor
 
 
 def test_cached_features_must_be_profiles():

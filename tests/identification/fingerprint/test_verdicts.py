@@ -113,7 +113,7 @@ def test_clipped_twins_are_named_by_their_settings_alone(radars):
     assert answers.names[answers.best].tolist() == list(carriers_hz)
     assert answers.named.any() and answers.probability.min() > 0.7
     assert set(answers.reason[answers.named]) == {"clipped, so named by its settings"}
-    alone = library.decide_entries(asked, hardware_only=True)
+    alone = library.decide_entries(asked, clues="hardware")
     assert (set(alone.emitter), set(alone.reason)) == ({"undecided"}, {"clipped"})
 
 
@@ -122,7 +122,7 @@ def test_settings_count_only_if_distinct_and_never_overrule_hardware(library, ra
     carriers_hz = {unit.name: 9.4e9 + apart_hz * number for number, unit in enumerate(radars)}
     library = EmitterLibrary.fit(tuned(library.entries, carriers_hz))
     asked = heard(radars, [CONSTANT])
-    alone = np.diag(library.decide_entries(asked, hardware_only=True).log_likelihood)
+    alone = np.diag(library.decide_entries(asked, clues="hardware").log_likelihood)
     gain = np.diag(library.decide_entries(tuned(asked, carriers_hz)).log_likelihood) - alone
     assert np.all(gain > 1) if apart_hz else np.all(np.abs(gain) < 0.5)
 

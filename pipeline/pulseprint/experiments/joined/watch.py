@@ -3,8 +3,7 @@
 The same captures go to three systems, which differ in the clues that `discover` may use.
 """
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,16 +21,15 @@ from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.scenario import Scenario, Sensor
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
-from pulseprint.identification.fingerprint.profiles import same_mode
 from pulseprint.identification.operations.discover import BATCH
 from pulseprint.identification.operations.discovery import learn
 from pulseprint.identification.operations.grouping import Naming, group
-from pulseprint.identification.operations.history import History
+from pulseprint.identification.operations.verdicts import columns
 from pulseprint.pulses.dwells import dwell
 from pulseprint.pulses.recording import Recording
 from pulseprint.simulation.joined.coast import ESM, RADAR, Day, draw_days
 
-SYSTEMS = {"all_clues": "all", "hardware_alone": "hardware", "settings_alone": "all"}
+SYSTEMS = {"all_clues": "all", "hardware_alone": "hardware", "settings_alone": "settings"}
 BAND_CENTRE_HZ = 9410e6
 
 
@@ -43,16 +41,17 @@ def part(settings: WatchSettings, coast: int, traffic: str = "") -> dict[str, Ar
     seed = 1000 * settings.seed + coast
     libraries = dict.fromkeys(SYSTEMS, EmitterLibrary.fit([]))
     outcomes: dict[str, list[pd.DataFrame]] = {system: [] for system in SYSTEMS}
-    shapes: list[Array] = []
     honest_before: set[str] = set()
     with TemporaryDirectory() as folder:
         for day in draw_days(seed, settings.ships, settings.days, _paths_in(traffic)):
             rows, heard = _measure(day)
             for system, clues in SYSTEMS.items():
-                given = (
-                    [_blinded(e, shapes) for e in heard] if system == "settings_alone" else heard
-                )
-                libraries[system], said = _discover(libraries[system], given, Naming(clues=clues))
+                library = libraries[system]
+                if clues == "settings" and not library.entries:
+                    # Settings alone are too weak to start from nothing, so they are told how steady
+                    # they are, as an analyst would set a library's gates.
+                    library = replace(library, population=libraries["all_clues"].population)
+                libraries[system], said = _discover(library, heard, Naming(clues=clues))
                 reports = day.dwells.iloc[rows].reset_index(drop=True).join(said)
                 sensors = {"radar": RADAR.entry(), "ais": {}, "esm": ESM.entry()}
                 scenario = {"sensors": sensors, "register": f"{folder}/{system}.yaml"}
@@ -101,41 +100,12 @@ def _measure(day: Day) -> tuple[list[int], list[Entry]]:
     return rows, heard
 
 
-def _blinded(entry: Entry, shapes: list[Array]) -> Entry:
-    """With the pulse shape of the first entry in its mode, so that only its settings tell.
-
-    Its `shapes` are kept from day to day.
-    """
-    if not len(entry.profiles):
-        return entry
-    alike = (each for each in shapes if same_mode(entry.profiles[0], each).any())
-    if (shape := next(alike, None)) is None:
-        shapes.append(shape := entry.profiles[:1])
-    profiles = shape.copy()
-    profiles["noise"] = entry.profiles["noise"][0]  # equal profiles would count as one recording
-    return replace(entry, profiles=profiles)
-
-
 def _discover(
     library: EmitterLibrary, heard: list[Entry], naming: Naming
 ) -> tuple[EmitterLibrary, pd.DataFrame]:
-    """The grown library, and the columns of `discover`'s rows that `fuse` reads."""
+    """The grown library, and `discover`'s verdicts."""
     verdicts = []
     for start in range(0, len(heard), BATCH):
         library, more = learn(library, heard[start : start + BATCH], naming)
         verdicts += more
-    formerly = History.of(library).formerly
-    now = {old: name for name, olds in formerly.items() for old in olds}
-
-    def rows() -> Iterator[tuple[object, ...]]:
-        for each in (verdict.renamed(now) for verdict in verdicts):
-            ratios, olds = each.ratios, formerly.get(each.emitter)
-            yield (
-                each.emitter,
-                each.probability,
-                *(json.dumps(x) if x else "" for x in (ratios, olds)),
-            )
-
-    return library, pd.DataFrame(
-        rows(), columns=["emitter", "probability", "likelihoods", "formerly"]
-    )
+    return library, pd.DataFrame(columns(verdicts, library))

@@ -11,7 +11,10 @@ from pulseprint.identification.fingerprint.decisions import Decisions, Evidence,
 from pulseprint.identification.fingerprint.demodulation import profiles_of
 from pulseprint.identification.fingerprint.fit import ANY_RECEIVER, fit
 from pulseprint.identification.fingerprint.measurements import members
-from pulseprint.identification.fingerprint.parameters import Values, WorkingParameters
+from pulseprint.identification.fingerprint.parameters import (
+    Values,
+    WorkingParameters,
+)
 from pulseprint.identification.fingerprint.population import Heard, Population
 from pulseprint.identification.fingerprint.profiles import PROFILE, pool_groups
 from pulseprint.identification.fingerprint.scoring import PAIR
@@ -56,6 +59,7 @@ class Gallery:
         owner: IntArray,
         counts: IntArray,
         parameters: Sequence[WorkingParameters] | None,
+        hardware: bool = True,
         hidden: BoolArray | None = None,
         pairs: bool = False,
     ) -> Evidence:
@@ -64,27 +68,33 @@ class Gallery:
         `hidden` marks the recordings to do without. With `pairs`, an emitter's settings are weighed
         against its own sisters', whatever else is enrolled.
         """
-        each = self._weigh(np.concatenate([profiles, NOTHING]), hidden)
+        each = self._weigh(np.concatenate([profiles, NOTHING]), hidden, hardware)
         order = np.lexsort((each.information[:-1], ~each.poor[:-1]))
         best = np.full(len(counts), -1)
         best[owner[order]] = order
         evidence = replace(each.take(best), pulses=counts)
         heard, asked = self.heard, Values.of(parameters or [])
         kept = np.ones(len(heard.emitter), bool) if hidden is None else ~hidden
-        for row in range(len(asked.values)):
-            evidence.settings[row] = self.population.steadiness.log_ratios(
-                asked, row, heard.parameters, heard.emitter, kept, pairs
-            )
+        for enrolled in self.families if parameters else ():
+            steadiness = self.population.steadiness[self.population.families.index(enrolled.family)]
+            own = heard.parameters.take(enrolled.source), enrolled.column, kept[enrolled.source]
+            for row, settings in enumerate(evidence.settings):
+                settings[enrolled.emitters] = steadiness.log_ratios(asked, row, *own, pairs)
         return evidence
 
-    def _weigh(self, profiles: Array, hidden: BoolArray | None = None) -> Evidence:
-        """An emitter is judged in the family, and through the receiver, that suit it best."""
+    def _weigh(
+        self, profiles: Array, hidden: BoolArray | None = None, hardware: bool = True
+    ) -> Evidence:
+        """An emitter is judged in the family, and through the receiver, that suit it best.
+
+        Without `hardware` all fit alike, and as well as a stranger.
+        """
         hidden = np.zeros(len(self.heard.emitter), bool) if hidden is None else hidden
         shape = len(profiles), len(self.names)
         pairs = np.full(shape, np.array((-np.inf, -np.inf, -np.inf, 1e9, 0, 0), PAIR))
         any_design, information = np.full(shape[0], -np.inf), np.zeros(shape[0])
         poor = np.zeros(shape[0], bool)
-        for enrolled in self.families:
+        for enrolled in self.families if hardware else ():
             left = np.unique(enrolled.column[~hidden[enrolled.source]])
             for fits in fit(enrolled.family, profiles, ANY_RECEIVER):
                 scores = enrolled.score(fits, profiles, hidden)
@@ -97,6 +107,8 @@ class Gallery:
                 any_design[rows], poor[rows] = fits.evidence[nearer], fits.poor[nearer]
                 information[rows] = scores.information
         present = np.broadcast_to(np.isin(np.arange(shape[1]), self.heard.emitter[~hidden]), shape)
+        if not hardware:
+            pairs[present], any_design[profiles["pulses"] > 0] = (0, 0, 0, 1, 1, 1), 0
         brief = profiles[["pulses", "rate_hz", "width_s", "clipped"]]
         parts = any_design, poor, information, pairs, np.zeros(shape), present
         return Evidence(np.ones(shape[0], int), brief, *parts)

@@ -89,14 +89,14 @@ class EmitterLibrary:
         entries: Sequence[Entry],
         *,
         leave_out: Literal["nothing", "recording", "emitter"] = "nothing",
-        hardware_only: bool = False,
+        clues: str = "all",
         false_rejection: float | None = None,
         name_at: float | None = None,
     ) -> Decisions:
         """A row an entry, as if the library lacked that entry's recording or its whole emitter."""
         rules = Rules.of(self.settings, false_rejection, name_at)
         if leave_out == "nothing" or not entries:
-            return decide(self.names, _evidence(self.gallery, entries, hardware_only), rules)
+            return decide(self.names, _evidence(self.gallery, entries, clues), rules)
         emitters, recordings, ids = (
             np.array([getattr(entry, name) for entry in self.entries], str)
             for name in ("emitter", "recording", "id")
@@ -106,7 +106,7 @@ class EmitterLibrary:
             hidden = emitters == entry.emitter
             if leave_out == "recording":
                 hidden &= (ids == entry.id) | ((recordings == entry.recording) & (recordings != ""))
-            rows.append(_evidence(self.gallery, [entry], hardware_only, hidden=hidden))
+            rows.append(_evidence(self.gallery, [entry], clues, hidden=hidden))
         return decide(self.names, Evidence.concatenate(rows), rules)
 
     def likeness(
@@ -114,7 +114,7 @@ class EmitterLibrary:
         entries: Sequence[Entry],
         others: Sequence[Entry] | None = None,
         *,
-        hardware_only: bool = False,
+        clues: str = "all",
     ) -> FloatArray:
         """Shape (entries, others): the log ratio of the likelihoods of one emitter and of two.
 
@@ -125,7 +125,7 @@ class EmitterLibrary:
         heard = heard_in(others, np.arange(len(others)))
         population = self.population.covering(heard, teach=False)
         gallery = Gallery(np.arange(len(others)).astype(str), population, heard)
-        evidence = _evidence(gallery, entries, hardware_only, pairs=True)
+        evidence = _evidence(gallery, entries, clues, pairs=True)
         compared = np.isfinite(evidence.pairs["own"]) & ~evidence.poor[:, None]
         return evidence.against(evidence.pairs["sister"]) * compared + evidence.settings
 
@@ -150,10 +150,10 @@ def _heard(entries: Sequence[Entry]) -> Heard:
     return heard_in(entries, np.unique(emitters, return_inverse=True)[1])
 
 
-def _evidence(
-    gallery: Gallery, entries: Sequence[Entry], hardware_only: bool, **options: Any
-) -> Evidence:
+def _evidence(gallery: Gallery, entries: Sequence[Entry], clues: str, **options: Any) -> Evidence:
     heard = heard_in(entries, np.arange(len(entries)))
-    parameters = None if hardware_only else [entry.parameters for entry in entries]
+    parameters = None if clues == "hardware" else [entry.parameters for entry in entries]
     counts = np.array(list(map(len, entries)), int)
-    return gallery.evidence(heard.profiles, heard.source, counts, parameters, **options)
+    return gallery.evidence(
+        heard.profiles, heard.source, counts, parameters, clues != "settings", **options
+    )

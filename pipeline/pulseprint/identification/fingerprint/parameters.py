@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,6 +72,9 @@ class Values:
             np.where(np.isfinite(values), values, nan), np.nan_to_num(errors) ** 2 + floors**2
         )
 
+    def take(self, rows: IntArray) -> "Values":
+        return Values(self.values[rows], self.variances[rows])
+
     @cached_property
     def modes(self) -> list[IntArray]:
         """The rows of each run of like widths."""
@@ -78,8 +82,7 @@ class Values:
         return np.split(order, 1 + np.flatnonzero(np.diff(self.values[order, WIDTH]) > SAME_MODE))
 
 
-@dataclass(frozen=True)
-class Steadiness:
+class Steadiness(NamedTuple):
     """The ladders' weights, a row a parameter.
 
     `own` is for one emitter, in a mode that is new to it and in one that it was heard in. `others`
@@ -94,7 +97,8 @@ class Steadiness:
         """By leaving out each recording, and then all that its emitter sent in its mode."""
         known = np.flatnonzero(np.isfinite(heard.values).any(axis=1))
         rows = known[evenly(len(known), HELD_OUT)]
-        alone, apart = np.full((2, len(rows), 3, STEPS), nan), np.full((len(rows), 3, STEPS), nan)
+        alone = np.full((2, len(rows), 3, STEPS), nan)
+        apart = np.full((emitter.max(initial=-1) + 1, len(rows), 3, STEPS), nan)
         for at, row in enumerate(rows):
             mode = (emitter == emitter[row]) & _in_mode(heard, heard.values[row])
             for was_heard, kept in enumerate((~mode, np.arange(len(emitter)) != row)):
@@ -102,14 +106,15 @@ class Steadiness:
                 if here[emitter[row]] == was_heard:
                     alone[was_heard, at] = near[emitter[row]]
             here[emitter[row]] = False
-            apart[at] = _mean(near[here])
+            apart[here, at] = near[here]
 
         own, others = np.zeros((2, 3, STEPS + 1)), np.zeros((3, STEPS))
-        for clue, densities in enumerate(apart.swapaxes(0, 1)):
-            compared = np.isfinite(densities[:, 0])
-            repeats = max(compared.sum() / max(len(set(emitter[rows])), 1), 1)
-            others[clue] = mixture_weights(_log(densities[compared]), repeats * OTHERS_COUNTS)
-            anywhere = np.nan_to_num(densities @ others[clue])
+        for clue in range(len(LADDERS)):
+            densities = apart[:, :, clue]
+            compared = densities[np.isfinite(densities[..., 0])]
+            repeats = max(len(compared) / max(len(apart), 1), 1)  # each emitter counts once
+            others[clue] = mixture_weights(_log(compared), repeats * OTHERS_COUNTS)
+            anywhere = np.nan_to_num(_mean(densities @ others[clue]))
             for ladder, near in zip(own[:, clue], alone[:, :, clue], strict=True):
                 both = np.column_stack([near, anywhere])[np.isfinite(near[:, 0])]
                 weights = mixture_weights(_log(both), OWN_COUNTS)

@@ -1,6 +1,6 @@
 """All that is learned about a library's emitters together: their families, and their steadiness."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -53,11 +53,11 @@ class Heard:
 @dataclass(frozen=True)
 class Population:
     families: tuple[Family, ...]
-    steadiness: Steadiness
+    steadiness: tuple[Steadiness, ...]  # of each family's settings
 
     @classmethod
     def learn(cls, heard: Heard) -> "Population":
-        return cls((), Steadiness.learn(heard.parameters, heard.emitter)).covering(heard)
+        return cls((), ()).covering(heard)
 
     def covering(self, heard: Heard, teach: bool = True, within: float = COVERED) -> "Population":
         """With a new family for any emitters that suit none of these.
@@ -74,7 +74,7 @@ class Population:
             cluster, before = np.where(linked, cluster, len(left)).min(axis=1), cluster
             if np.array_equal(cluster, before):
                 break
-        families = list(self.families)
+        families, steadiness = list(self.families), list(self.steadiness)
         for same in members(cluster):
             chosen = [groups[at] for at in left[same[evenly(len(same), MOST_LEARNED[0])]]]
             rows = np.concatenate([own[evenly(len(own), MOST_LEARNED[1])] for own in chosen])
@@ -85,7 +85,14 @@ class Population:
             if teach:
                 family = Enrolled(family, profiles, heard.emitter[source], source).calibrated()
             families.append(family)
-        return replace(self, families=tuple(families))
+            taught = np.unique(source) if teach else source[:0]
+            steadiness.append(
+                Steadiness.learn(
+                    heard.parameters.take(taught),
+                    np.unique(heard.emitter[taught], return_inverse=True)[1],
+                )
+            )
+        return Population(tuple(families), tuple(steadiness))
 
     def enrol(self, heard: Heard) -> list[Enrolled]:
         """Each emitter in its nearest family. Families that get none are left out."""
@@ -108,13 +115,17 @@ class Population:
         return distances
 
     def arrays(self) -> Model:
-        model = {f"steadiness_{name}": array for name, array in vars(self.steadiness).items()}
-        for number, family in enumerate(self.families):
+        model = {}
+        for number, (family, ladders) in enumerate(
+            zip(self.families, self.steadiness, strict=True)
+        ):
             reference = family.reference
             scalars = [*reference.durations_s, reference.width_s, *reference.lag_s]
             arrays = {
                 "reference": np.array([*scalars, reference.intermediate_hz, reference.beating]),
                 "ripples": reference.ripples,
+                "own_settings": ladders.own,
+                "other_settings": ladders.others,
                 "rise": np.array([reference.rise.amplitude, reference.rise.phase]),
                 "fall": np.array([reference.fall.amplitude, reference.fall.phase]),
                 **{field.name: getattr(family, field.name) for field in fields(Family)[1:]},
@@ -126,6 +137,7 @@ class Population:
     def from_arrays(cls, model: Model) -> "Population":
         """Raises `ValueError` or `KeyError` for arrays that make no population."""
         families: list[Family] = []
+        steadiness = []
         while (prefix := f"family{len(families)}_") + "reference" in model:
             rise_s, fall_s, width_s, lag_s, spread_s, hz, beating = model[
                 prefix + "reference"
@@ -136,7 +148,6 @@ class Population:
             reference = Reference(*edges, width_s, (lag_s, spread_s), hz, bool(beating), ripples)
             families.append(Family(reference, *rest))
             families[-1].check()
-        steadiness = Steadiness(model["steadiness_own"], model["steadiness_others"])
-        if steadiness.own.shape != (2, 3, STEPS + 1) or steadiness.others.shape != (3, STEPS):
-            raise ValueError("its model of the settings has the wrong shape")
-        return cls(tuple(families), steadiness)
+            own = model[prefix + "own_settings"].reshape(2, 3, STEPS + 1)
+            steadiness.append(Steadiness(own, model[prefix + "other_settings"].reshape(3, STEPS)))
+        return cls(tuple(families), tuple(steadiness))

@@ -47,7 +47,7 @@ def validate(library: EmitterLibrary) -> Validation:
     held = [entry for entry, code in zip(entries, codes, strict=True) if repeated[code]]
     truth = codes[repeated[codes]]
     verdicts = library.decide_entries(held, leave_out="recording")
-    hardware = library.decide_entries(held, leave_out="recording", hardware_only=True)
+    hardware = library.decide_entries(held, leave_out="recording", clues="hardware")
     refused = None
     if len(names) > 1:
         refused = _balanced(~library.decide_entries(entries, leave_out="emitter").named, codes)
@@ -75,7 +75,7 @@ def mirrored(library: EmitterLibrary, entries: Sequence[Entry]) -> TextArray:
         )
         for entry in entries
     ]
-    verdicts = library.decide_entries(flipped, leave_out="recording", hardware_only=True)
+    verdicts = library.decide_entries(flipped, leave_out="recording", clues="hardware")
     return np.where(verdicts.named, verdicts.emitter, "")
 
 

@@ -56,9 +56,9 @@ def together(entries: Sequence[Entry], others: Sequence[Entry]) -> BoolArray:
     return (paths[:, None] == other_paths) & ~later
 
 
-def likeness(library: EmitterLibrary, entries: Sequence[Entry], hardware_only: bool) -> FloatArray:
+def likeness(library: EmitterLibrary, entries: Sequence[Entry], clues: str) -> FloatArray:
     """For each pair of entries, the log ratio of one emitter to two."""
-    ratios = np.maximum(library.likeness(entries, hardware_only=hardware_only), APART)
+    ratios = np.maximum(library.likeness(entries, clues=clues), APART)
     return np.where(together(entries, entries), APART, (ratios + ratios.T) / 2)
 
 

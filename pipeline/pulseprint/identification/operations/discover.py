@@ -1,6 +1,5 @@
 """From unlabelled recordings or a pipe to rows and a growing library: `pulseprint discover`."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,8 +17,7 @@ from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.storage import read_library, write_library
 from pulseprint.identification.operations.discovery import learn
 from pulseprint.identification.operations.grouping import Naming, group
-from pulseprint.identification.operations.history import History
-from pulseprint.identification.operations.verdicts import Verdict
+from pulseprint.identification.operations.verdicts import Verdict, columns
 from pulseprint.pulses.dwells import Dwell, Search, each_dwell
 from pulseprint.pulses.jobs import Advance, one_thread
 from pulseprint.pulses.manifest import Entry
@@ -118,18 +116,12 @@ def _observe(
 def _answered(
     done: Sequence[tuple[Tables, list[Verdict]]], library: EmitterLibrary
 ) -> Iterator[Tables]:
-    """The tables with their verdicts, under the names that the emitters have now."""
-    formerly = History.of(library).formerly
-    now = {old: name for name, olds in formerly.items() for old in olds}
+    """The tables with their verdicts."""
+    said = columns([verdict for _, verdicts in done for verdict in verdicts], library)
+    first = 0
     for tables, verdicts in done:
-        rows = tables.rows
-        for column in ("likelihoods", "formerly"):
-            rows[column] = np.full(len(rows["path"]), "", dtype=object)
-        for row, verdict in enumerate(each.renamed(now) for each in verdicts):
-            old = formerly.get(verdict.emitter)
-            rows["emitter"][row], rows["reason"][row] = verdict.emitter, verdict.reason
-            rows["probability"][row] = round(verdict.probability, 6)
-            rows["runner_up"][row] = verdict.runner_up
-            rows["likelihoods"][row] = json.dumps(verdict.ratios) if verdict.ratios else ""
-            rows["formerly"][row] = json.dumps(old) if old else ""
+        rows, own = tables.rows, slice(first, first := first + len(verdicts))
+        for name, column in said.items():
+            blank = np.full(len(rows["path"]), "", object)
+            rows.setdefault(name, blank)[: len(verdicts)] = column[own]
         yield tables

@@ -47,12 +47,14 @@ def learn(
     waiting = growth.judge(entries)
     if len(waiting) > max(len(library.entries), FEW):
         growth.bootstrap(waiting)
-    for own in by_mode(waiting):
-        while own := growth.judge(own):
-            growth.place(own[:CLUSTERED])
-            own = own[CLUSTERED:]
-    growth.enrol(entries)
-    growth.refit()
+    for last in (False, True):
+        for own in by_mode(waiting):
+            while own := growth.judge(own):
+                growth.place(own[:CLUSTERED])
+                own = own[CLUSTERED:]
+        growth.enrol(entries)
+        if last or not growth.refit():
+            break
     growth.judge([entry for entry in entries if not growth.verdicts[entry.id].named])
     growth.number(entries)
     return growth.history.kept(growth.library), [growth.verdicts[entry.id] for entry in heard]
@@ -63,7 +65,7 @@ class _Growth:
 
     def __init__(self, library: EmitterLibrary, naming: Naming) -> None:
         self.library, self.history, self.naming = library, History.of(library), naming
-        self.name_at, self.hardware_only = name_at_of(library, naming), naming.clues == "hardware"
+        self.name_at, self.clues = name_at_of(library, naming), naming.clues
         self.verdicts: dict[str, Verdict] = {}
         self._judged: dict[str, tuple[EmitterLibrary, FloatArray]] = {}  # by whom, and log ratios
         self._taught = False
@@ -91,7 +93,7 @@ class _Growth:
         """Learn how units vary from the clusters that are plain even to an untaught library."""
         groups = []
         for own in by_mode(entries):
-            ratios = likeness(self.library, own[:CLUSTERED], self.hardware_only)
+            ratios = likeness(self.library, own[:CLUSTERED], self.clues)
             groups += [[own[at] for at in rows] for rows in cluster(ratios, TEACHING)]
         # One recording that stands alone may be no other emitter, but an outlier.
         if groups := [own for own in groups if len(own) > 1]:
@@ -99,7 +101,7 @@ class _Growth:
 
     def place(self, entries: list[Entry]) -> None:
         """Cluster recordings of one mode. Each cluster joins an emitter, founds one, or waits."""
-        ratios = likeness(self.library, entries, self.hardware_only)
+        ratios = likeness(self.library, entries, self.clues)
         taught = len(self.library.entries) > FEW or self._taught
         clusters = [
             [entries[at] for at in rows] for rows in cluster(ratios, None if taught else TEACHING)
@@ -163,10 +165,10 @@ class _Growth:
         self.history.unfitted += len(entries)
         self.library = self.library.added(entries, refit=False)
 
-    def refit(self) -> None:
+    def refit(self) -> bool:
         """Learn afresh once enough is new, and merge the emitters that then prove to be one."""
         if self.history.unfitted < max(REFIT_SHARE * len(self.library.entries), 1):
-            return
+            return False
         self.history.unfitted = 0
         self._teach()
         while names := dict(self._duplicates()):
@@ -174,9 +176,12 @@ class _Growth:
                 if not old.startswith(UNNAMED):
                     self.history.move(old, new)
             self._rename(names)
+        return True
 
     def _teach(self, more: Sequence[Entry] = ()) -> None:
         """Learn how units vary from the library's recordings and `more`."""
+        if self.clues == "settings":  # clusters by settings would only confirm them
+            return
         population = EmitterLibrary.fit(
             [*self.library.entries, *more], self.library.settings
         ).population
@@ -226,7 +231,7 @@ class _Growth:
         alone = [
             stored[e.id] for e in founders if e.id in stored and sizes[stored[e.id].emitter] == 1
         ]
-        decisions = self.library.decide_entries(alone, hardware_only=self.hardware_only)
+        decisions = self.library.decide_entries(alone, clues=self.clues)
         for row, entry in enumerate(alone):
             if decisions.refused[row] or decisions.log_likelihood[row].max() < TEACHING / 2:
                 self._flaws[entry.id] = str(decisions.reason[row]).partition(";")[0]
@@ -267,7 +272,7 @@ class _Growth:
     def _too_short(self, entry: Entry) -> bool:
         """On hardware alone, sisters' short pulses look alike, and no label says otherwise."""
         samples = entry.profiles["width_s"] * entry.profiles["rate_hz"]
-        return self.hardware_only and bool(np.all(samples < FEW_SAMPLES))
+        return self.clues == "hardware" and bool(np.all(samples < FEW_SAMPLES))
 
     def _owned(self) -> dict[str, list[Entry]]:
         owned = defaultdict(list)

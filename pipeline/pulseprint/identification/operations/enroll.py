@@ -138,7 +138,7 @@ def _main_emitter(heard: Dwell) -> BoolArray:
 def _check_spectra(library: EmitterLibrary, entries: Sequence[stored.Entry]) -> None:
     """Point out mirrored recordings now: once enrolled, they would vouch for each other."""
     known = [entry for entry in entries if entry.emitter in library.names]
-    verdicts = library.decide_entries(known, hardware_only=True)
+    verdicts = library.decide_entries(known, clues="hardware")
     odd = [entry for entry, named in zip(known, verdicts.named, strict=True) if not named]
     for entry, name in zip(odd, mirrored(library, odd), strict=True):
         if name == entry.emitter:

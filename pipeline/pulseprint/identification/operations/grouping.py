@@ -19,7 +19,7 @@ from pulseprint.pulses.trains.arrivals import rank
 from pulseprint.pulses.trains.clocks import are_concurrent, is_regular
 from pulseprint.pulses.trains.intervals import measure_intervals
 
-CLUES = ("all", "hardware")
+CLUES = ("all", "hardware", "settings")
 # Prior log odds that two sources have one emitter: if they take turns, and if they interleave.
 IN_TURN, AT_ONCE = 2.0, -4.0
 CERTAIN = 20.0
@@ -45,7 +45,7 @@ class Naming:
     def decide(self, library: EmitterLibrary, entries: list[Entry]) -> Decisions:
         return library.decide_entries(
             entries,
-            hardware_only=self.clues == "hardware",
+            clues=self.clues,
             false_rejection=self.false_rejection,
             name_at=self.name_at,
         )
@@ -159,7 +159,7 @@ def _odds_of_one(
         odds[a, b] = odds[b, a] = prior
     doubtful = np.isfinite(odds) & (odds < CERTAIN)
     if len(asked := np.flatnonzero(doubtful.any(axis=1))):  # comparing is slow, and seldom needed
-        alike = library.likeness([entries[at] for at in asked], hardware_only=True)
+        alike = library.likeness([entries[at] for at in asked], clues="hardware")
         pairs = np.ix_(asked, asked)
         odds[pairs] += np.where(doubtful[pairs], (alike + alike.T) / 2, 0)
     return odds

@@ -1,8 +1,10 @@
 """`discover`'s verdict on a recording, where a new emitter is always one of the answers."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.operations.clustering import new_weight_in, posterior, together
 from pulseprint.identification.operations.grouping import Naming
+from pulseprint.identification.operations.history import History
 
 CANDIDATES = 5  # emitters whose likelihoods a verdict gives
 LEAST_RATIO, MOST_RATIO = 1e-6, 1e12
@@ -57,7 +60,7 @@ def judge(
     decisions = library.decide_entries(
         [stored.get(entry.id, entry) for entry in entries],
         leave_out="recording",
-        hardware_only=naming.clues == "hardware",
+        clues=naming.clues,
         name_at=name_at,
     )
     log_ratios, verdicts = decisions.log_likelihood, []
@@ -86,6 +89,25 @@ def judge(
             )
         )
     return _one_each(entries, verdicts), log_ratios
+
+
+def columns(verdicts: Sequence[Verdict], library: EmitterLibrary) -> dict[str, list[Any]]:
+    """As `discover` writes them, under the names that the library's emitters have now."""
+    formerly = History.of(library).formerly
+    now = {old: name for name, olds in formerly.items() for old in olds}
+    said = [each.renamed(now) for each in verdicts]
+    return {
+        "emitter": [each.emitter for each in said],
+        "probability": [round(each.probability, 6) for each in said],
+        "reason": [each.reason for each in said],
+        "runner_up": [each.runner_up for each in said],
+        "likelihoods": [_text(each.ratios) for each in said],
+        "formerly": [_text(formerly.get(each.emitter)) for each in said],
+    }
+
+
+def _text(value: object) -> str:
+    return json.dumps(value) if value else ""
 
 
 def name_at_of(library: EmitterLibrary, naming: Naming) -> float:
