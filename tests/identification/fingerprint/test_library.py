@@ -134,7 +134,7 @@ def linked(file):
 
 
 def indefinite(file):
-    file["model/family0_drift"][0, 0] = -1
+    file["model/family0_mode"][0, 0] = -1
 
 
 @pytest.mark.parametrize(
