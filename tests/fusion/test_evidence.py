@@ -248,5 +248,5 @@ def test_false_reports_make_a_bearing_less_surely_a_tracks_own(harbour):
     heard = scene.fuse({"esm": pd.concat([scene.heard, false])}).associations
     heard = heard.query("sensor == 'esm' and status == 'assigned' and time > 20")
     assert heard["weight"].mean() == pytest.approx(
-        (heard["row"] <= len(scene.heard)).mean(), abs=0.1
+        (heard["row"] <= len(scene.heard)).mean(), abs=0.04
     )

@@ -168,6 +168,15 @@ def test_crossed_bearings_start_tracks_and_no_ghosts():
     assert_one_track_each(run(observed(paths, *LISTENERS)), paths, 500)
 
 
+def test_unnamed_bearings_of_ten_ships_give_ten_tracks():
+    paths = traffic(10, duration_s=240, radius_m=4e3)
+    tracks = run(observed(paths, *LISTENERS)).tracks
+    followed = match(tracks, paths, 500) >= 0
+    late = tracks["time"] > 150
+    assert followed[late].sum() > 0.9 * 10 * tracks["time"][late].nunique()
+    assert followed.mean() > 0.97
+
+
 def test_two_sensors_need_emitters_to_tell_ships_from_ghosts():
     paths = straight((-1500, 0, 0, 0), (1500, 0, 0, 0))
     sensors = observed(paths, *LISTENERS[:2])

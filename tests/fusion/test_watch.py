@@ -150,6 +150,20 @@ def test_a_refit_is_learned_without_an_alert(known):
     assert not day.alerts
 
 
+@pytest.mark.parametrize("claim", [IDS[0], "123456789"])
+def test_a_known_id_with_only_new_radars_is_believed_on_a_second_visit(known, claim):
+    """Until then it may be a stranger, which is not accused when it returns under its own id."""
+    for days, claims in enumerate([IDS, [claim, *IDS[1:]]]):
+        day = Day(known, claims)
+        day.esm["emitter"] = day.esm["emitter"].replace("E0", "new")
+        for table in (day.esm, day.radar, day.ais):
+            table["time"] += 86_400 * days
+        assert not day.run().alerts
+        assert day.identity[0] == "undecided"
+        link = load_register(known)[claims[0]]["new"]
+        assert link.probability == pytest.approx(1 if days else 0.5, abs=0.01)
+
+
 def test_misnamed_captures_contradict_nobody(known):
     day = Day(known, IDS[:4], SHIPS[:4])
     wrong = day.rng.random(len(day.esm)) < 0.1

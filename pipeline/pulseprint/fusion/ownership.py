@@ -151,7 +151,10 @@ class Ownership:
         for each in sights:
             if each.track in sending and each.track not in self._doubtful:
                 denied = findings[each.track].against_claim if each.track in findings else 0.0
-                self._learn(each, claims[each.track], denied)
+                claim = claims[each.track]
+                self._learn(
+                    each, claim, denied, claim in self._known and (each.track, claim) not in heard
+                )
         for emitter, lesson in list(self._lessons.items()):
             teaching = lesson.track in sending and lesson.link.probability < SUREST
             if (
@@ -189,7 +192,11 @@ class Ownership:
         """The ship that carries an emitter, or "", by all but the lessons of the track `but`."""
         if emitter in self._owners:
             return self._owners[emitter]
-        if (lesson := self._lessons.get(emitter)) and lesson.track != but:
+        if (
+            (lesson := self._lessons.get(emitter))
+            and lesson.track != but
+            and lesson.link.probability > 0.5
+        ):
             return lesson.ship, lesson.link.probability
         ship, sure = self._platforms.get(emitter, ("", 0.0))
         # A platform's name contradicts no id, unless it is one, or ids are such names.
@@ -209,18 +216,25 @@ class Ownership:
         flukes = betainc(counts, np.maximum(all_counts - counts, 0) + 1, MISNAMED)  # binomial tails
         return [Sight(*each, fluke) for each, fluke in zip(found, flukes, strict=True)], totals
 
-    def _learn(self, sight: Sight, claim: str, denied: float) -> None:
+    def _learn(self, sight: Sight, claim: str, denied: float, refitted: bool) -> None:
+        """A known ship that shows none of its radars has been `refitted`, or its id is borrowed.
+
+        Such a link stays in doubt, and names nobody, until another visit bears it out.
+        """
         probability = sight.chance * (1 - sight.fluke) * (1 - denied)
         if probability < LINK_AT or sight.captures < LEAST_CAPTURES:
             return
         lesson = self._lessons.get(sight.emitter)
         if self._owner(sight.emitter, claim, None)[0] in ("", claim):
             seen = self._carriers[sight.emitter].candidates[sight.track]
+            before = self._ships.get(claim, {}).get(sight.emitter)
+            if refitted and not (before and before.last and before.last < seen.first - MEMORY_S):
+                probability *= REFITTED / (REFITTED + LYING)
             surest = round(min(probability, SUREST), 3)
             link = Link(probability=surest, first=round(seen.first), last=round(seen.last))
             self._lessons[sight.emitter] = (
                 replace(lesson, link=link.joined(lesson.link))
-                if lesson
+                if lesson and lesson.ship == claim
                 else Lesson(sight.track, claim, link)
             )
 

@@ -1,10 +1,10 @@
-"""Which plot belongs to which track: gates, marginal probabilities and the best assignment.
+"""Which report belongs to which track: gates, marginal probabilities and the best assignment.
 
 The marginals are those of Williams and Lau, "Approximate evaluation of marginal association
 probabilities with belief propagation", IEEE Trans. AES 50(4), 2014.
 
-Candidates are sparse: parallel arrays of a row (a track), a column (a plot) and a weight, which is
-the likelihood ratio of that pairing against leaving both unpaired.
+Candidates are sparse: parallel arrays of a row (a track), a column (a report) and a weight, which
+is the likelihood ratio of that pairing against leaving both unpaired.
 """
 
 import numpy as np
@@ -19,9 +19,16 @@ PROPAGATION_ROUNDS = 8
 
 
 def gate(
-    centres: FloatArray, spreads: FloatArray, plots: FloatArray, noises: FloatArray
+    centres: FloatArray,
+    spreads: FloatArray,
+    plots: FloatArray,
+    noises: FloatArray,
+    most: int = MOST_CANDIDATES,
 ) -> tuple[IntArray, IntArray]:
-    """The tracks and plots of the pairs that are close enough, given 2×2 covariances of both."""
+    """The tracks and reports of the pairs that are close enough, given 2×2 covariances of both.
+
+    `centres` and `plots` are in the space of the measurement. A track keeps its `most` nearest.
+    """
     order = np.argsort(plots[:, 0], kind="stable")
     reach = np.sqrt(GATE * (spreads[:, 0, 0] + noises[:, 0, 0].max(initial=0)))
     windows = np.searchsorted(plots[order, 0], centres[:, :1] + reach[:, None] * [-1, 1])
@@ -32,7 +39,7 @@ def gate(
         noises[order].reshape(-1, 4),
         windows,
         GATE,
-        MOST_CANDIDATES,
+        min(most, int(np.diff(windows).max(initial=1))),
     )
     tracks, slots = np.nonzero(nearest >= 0)
     return tracks, order[nearest[tracks, slots]]
@@ -73,6 +80,11 @@ def marginals(rows: IntArray, columns: IntArray, weights: FloatArray) -> FloatAr
         offers = weights / (1 + np.bincount(rows, claims)[rows] - claims)
         claims = weights / (1 + np.bincount(columns, offers)[columns] - offers)
     return claims / (1 + np.bincount(rows, claims)[rows])
+
+
+def poisson_marginals(columns: IntArray, weights: FloatArray, rest: FloatArray) -> FloatArray:
+    """The same where a row takes any number of columns, each of which weighs `rest` if unpaired."""
+    return weights / (np.bincount(columns, weights, len(rest)) + rest + 1e-300)[columns]
 
 
 def best_assignment(rows: IntArray, columns: IntArray, weights: FloatArray) -> IntArray:

@@ -7,7 +7,7 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray
 from pulseprint.tracking.alignment import AT_ONCE
 from pulseprint.tracking.imm import POSITION, VELOCITY
-from pulseprint.tracking.measurements import Measurements, bearing_model, outer
+from pulseprint.tracking.measurements import Measurements, bearing_innovation, outer
 from pulseprint.tracking.registration import Registration, bias_jacobian
 from pulseprint.tracking.sensors import CLOCK, SensorModel
 from pulseprint.tracking.tracks import Tracks
@@ -59,10 +59,9 @@ class Calibrator:
             return False
         mean, covariance = tracks.estimate(now)
         some = model.corrected(sensor, raw.take(new[:: 1 + len(new) // (AT_ONCE + 1)])).reports
-        misses, jacobian = bearing_model(
-            mean[:, None], some.time - now, some.sensor_position, some.bearing
+        misses, variance = bearing_innovation(
+            mean[:, None], covariance[:, None], some.time - now, some.sensor_position, some.bearing
         )
-        variance = np.einsum("ni,nij,nj->n", jacobian[:, -1], covariance, jacobian[:, -1])
         located = bool((tracks.located_until > now).any())
         alignment.learn(raw.time[-1], misses.T, some.bearing_noise[0], np.median(variance), located)
         return bool(abs(alignment.bias - before) > 2 * some.bearing_noise[0])

@@ -4,7 +4,7 @@ import numpy as np
 
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.tracking import extent
-from pulseprint.tracking.imm import KINEMATIC, POSITION, ImmBank, ModeTable
+from pulseprint.tracking.imm import KINEMATIC, ImmBank, ModeTable
 from pulseprint.tracking.measurements import Scan, motion_scalars
 from pulseprint.tracking.tracks import GRACE_S, Tracks
 from pulseprint.tracking.triangulation import Verdict
@@ -44,9 +44,9 @@ def at_plots(
 
 def at_crossings(table: ModeTable, found: Verdict, now: float, sensors: int) -> Tracks:
     """New tracks from fitted paths. The covariance is doubled, since no path is quite straight."""
-    count, covariance = len(found.mean), 2 * found.covariance
-    bank = ImmBank.start(table, found.mean[:, POSITION], covariance[:, ::2, ::2], 0.0)
-    bank.means[:] = found.mean[:, None]
+    count, covariance = len(found.states), 2 * found.covariance
+    bank = ImmBank.start(table, found.states[:, ::2], covariance[:, ::2, ::2], 0.0)
+    bank.means[..., KINEMATIC] = found.states[:, None]
     spreads = bank.covariances.reshape(*bank.means.shape, 6)
     spreads[:, :, np.c_[KINEMATIC], KINEMATIC] = covariance[:, None]
     tracks = Tracks.started(bank, np.full(count, now), np.full(count, TRIANGULATED), sensors)

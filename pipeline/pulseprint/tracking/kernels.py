@@ -312,17 +312,15 @@ def nearest_in_gate(
     """
     nearest, distances = np.full((len(centres), most), -1), np.empty(most)
     for track in range(len(centres)):
-        for slot in range(most):
-            distances[slot] = gate
-        worst = 0
+        count = 0
         for plot in range(windows[track, 0], windows[track, 1]):
             dx, dy = plots[plot, 0] - centres[track, 0], plots[plot, 1] - centres[track, 1]
             xx, yy = spreads[track, 0] + noises[plot, 0], spreads[track, 3] + noises[plot, 3]
             xy = spreads[track, 1] + noises[plot, 1]
             distance = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
-            if distance < distances[worst]:
-                nearest[track, worst], distances[worst] = plot, distance
-                for slot in range(most):
-                    if distances[slot] > distances[worst]:
-                        worst = slot
+            if distance < gate:
+                slot = count if count < most else distances.argmax()
+                if count < most or distance < distances[slot]:
+                    nearest[track, slot], distances[slot] = plot, distance
+                count += 1
     return nearest

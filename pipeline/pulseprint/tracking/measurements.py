@@ -14,6 +14,8 @@ from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.tracking.conversion import bearing_of, wrap
 from pulseprint.tracking.imm import POSITION, VELOCITY
 
+DRIFT = 0.01  # the acceleration, over speed, that widens a straight prediction
+
 
 @dataclass(frozen=True)
 class Measurements:
@@ -100,6 +102,20 @@ def bearing_model(
     jacobian = np.zeros((*offset.shape[:-1], 6))
     jacobian[..., POSITION], jacobian[..., VELOCITY] = gradient, gradient * ahead_s
     return wrap(bearings - bearing_of(offset)), jacobian
+
+
+def bearing_innovation(
+    mean: FloatArray,
+    cov: FloatArray,
+    ahead_s: FloatArray,
+    origins: FloatArray,
+    bearings: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """As `bearing_model`, with the variance H P Hᵀ of the tracks' own bearings in place of H."""
+    miss, jacobian = bearing_model(mean, ahead_s, origins, bearings)
+    variance = np.einsum("...i,...i", np.einsum("...ij,...j", cov, jacobian), jacobian)
+    astray = DRIFT**2 * (mean[..., VELOCITY] ** 2).sum(axis=-1) * ahead_s**4
+    return miss, variance + astray * (jacobian[..., POSITION] ** 2).sum(axis=-1)
 
 
 def motion_scalars(scan: Scan, top_speed: float) -> tuple[FloatArray, FloatArray] | None:

@@ -10,15 +10,13 @@ import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.tracking.alignment import Alignment
-from pulseprint.tracking.association import rank_within, within
-from pulseprint.tracking.conversion import bearing_of, wrap
+from pulseprint.tracking.association import GATE, gate, rank_within
+from pulseprint.tracking.conversion import wrap
 from pulseprint.tracking.imm import POSITION, VELOCITY
-from pulseprint.tracking.measurements import Measurements, bearing_model, normal
+from pulseprint.tracking.measurements import Measurements, bearing_innovation, bearing_model, normal
 from pulseprint.tracking.rates import PATIENCE, BearingRates
 from pulseprint.tracking.tracks import Tracks
 
-GATE_SIGMAS = 4.5
-DRIFT = 0.01  # the acceleration, over speed, that widens a prediction
 LEAST_CHANCE = 0.1  # of a bearing that moves a track
 LEAST_GAIN = 0.1  # a track's variance over a bearing's, below which plots alone are as good
 CLEARLY_OWN = 0.9  # the β at which a track takes a bearing's emitter for its own
@@ -51,36 +49,43 @@ def candidates(
     The doubt about the sensor's bias counts for the tracks that plots have `located`. One that
     lives on bearings has taken their bias into itself.
     """
-    doubt = located * alignment.spread**2
-    ahead = reports.time - time
-    offset, speed = mean[:, POSITION] - reports.sensor_position[-1], np.hypot(*mean[:, VELOCITY].T)
-    square = (offset**2).sum(axis=1) + 1
-    abeam = offset[:, ::-1] * [1, -1] / square[:, None]
-    steady = np.einsum("ni,nij,nj->n", abeam, cov[:, POSITION, POSITION], abeam)
-    unsteady, drift = (cov[:, 1, 1] + cov[:, 4, 4]) / 2 / square, (DRIFT * speed) ** 2 / square
-
-    given, longest = np.flatnonzero(~np.isnan(reports.bearing)), np.abs(ahead).max()
-    widest = steady + unsteady * longest**2 + drift * longest**4 + doubt
-    reach = GATE_SIGMAS * np.sqrt(widest + reports.bearing_noise.max() ** 2)
-    moved = np.ptp(reports.sensor_position[given], axis=0).sum() if len(given) else 0
-    reach = np.minimum(reach + (speed * longest + moved) / np.sqrt(square), np.pi - 1e-9)
-    turns = (wrap(reports.bearing[given]) + 2 * np.pi * np.arange(-1, 2)[:, None]).ravel()
-    rows, at = within(turns, bearing_of(offset) - reach, bearing_of(offset) + reach)
-    blind, anyone = np.nonzero(np.isnan(reports.bearing)[:, None] & (square > 0))
-    rows, columns = np.append(rows, anyone), np.append(np.tile(given, 3)[at], blind)
+    doubt, given = located * alignment.spread**2, np.flatnonzero(~np.isnan(reports.bearing))
+    rows, columns = np.nonzero(np.isnan(reports.bearing) & np.ones((len(mean), 1), dtype=bool))
+    if len(given):
+        near, at = gate(*_as_points(time, mean, cov, reports.take(given), doubt), 3 * len(given))
+        rows, columns = np.append(rows, near), np.append(columns, given[at % len(given)])
     order = np.argsort(columns, kind="stable")
     rows, columns = rows[order], columns[order]
-
-    lag = ahead[columns]
-    place = mean[:, POSITION][rows] + mean[:, VELOCITY][rows] * lag[:, None]
-    miss = wrap(reports.bearing[columns] - bearing_of(place - reports.sensor_position[columns]))
-    own = steady[rows] + (unsteady[rows] + drift[rows] * lag**2) * lag**2
+    seen = reports.time[columns] - time, reports.sensor_position[columns], reports.bearing[columns]
+    miss, own = bearing_innovation(mean[rows], cov[rows], *seen)
     variance = own + reports.bearing_noise[columns] ** 2
     density = np.where(located[rows], alignment.density(miss, variance), normal(miss, variance))
     density[np.isnan(miss)] = 1 / (2 * np.pi)
-    close = ~(miss**2 > GATE_SIGMAS**2 * (variance + doubt[rows]))
+    close = ~(miss**2 > GATE * (variance + doubt[rows]))
     parts = rows, columns, miss, own, density, reports.emitter[columns]
     return Pairs(*(part[close] for part in parts))
+
+
+def _as_points(
+    time: float, mean: FloatArray, cov: FloatArray, reports: Measurements, doubt: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+    """For `gate`: tracks and bearings on a line, which holds three turns so as to pass north."""
+    earliest, place = np.array(reports.time.min() - time), reports.sensor_position[-1]
+    miss, variance = bearing_innovation(mean, cov, earliest, place, np.zeros(1))
+    moved = np.hypot(*mean[:, VELOCITY].T) * np.ptp(reports.time)
+    moved += np.ptp(reports.sensor_position, axis=0).sum()
+    sweep = moved / (np.hypot(*(mean[:, POSITION] - place).T) + 1)
+    reach = (np.sqrt(variance + doubt) + sweep / np.sqrt(GATE)) ** 2
+    noise = np.tile(reports.bearing_noise**2, 3)
+    reach = np.minimum(reach, max(np.pi**2 / GATE - noise.max(), 0))
+    turns = (wrap(reports.bearing) + 2 * np.pi * np.arange(-1, 2)[:, None]).ravel()
+    line, unit = np.array([1, 0]), np.eye(2)
+    return (
+        -miss[:, None] * line,
+        reach[:, None, None] * unit,
+        turns[:, None] * line,
+        np.minimum(noise, np.pi**2 / GATE)[:, None, None] * unit,
+    )
 
 
 def kinship(tracks: Tracks, pairs: Pairs, located: BoolArray) -> FloatArray:
@@ -115,8 +120,7 @@ def steer(
     scalars[at, slot] = np.column_stack([jacobian, linear, noise[used] / chance[used]])
     bank = tracks.bank.take(rows)
     bank.predict(time - tracks.time[rows], scalars)
-    tracks.bank.means[rows], tracks.bank.covariances[rows] = bank.means, bank.covariances
-    tracks.bank.probabilities[rows], tracks.time[rows] = bank.probabilities, time
+    tracks.put_states(rows, bank, time)
 
 
 def note_hits(

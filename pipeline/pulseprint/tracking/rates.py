@@ -130,27 +130,25 @@ class BearingRates:
     """The rates of a sensor's bearings, which each target sends as a Poisson process."""
 
     def __init__(self) -> None:
-        self._sums: FloatArray = np.zeros(4)  # of reports, strays, reports a track, and seconds
+        self._recent: FloatArray = np.empty((3, 0))  # each report's density, tracks and seconds
+        self.target_hz = 1 / REVISITS_S[1]  # of reports from one target
+        self.untracked = LEAST_UNTRACKED  # reports from things with no track, for each of those
         self.time = -np.inf  # of the latest report that was counted
-
-    @property
-    def target_hz(self) -> float:
-        """Reports from one target."""
-        return float((self._sums[2] + 1) / (self._sums[3] + REVISITS_S[1]))
-
-    @property
-    def untracked(self) -> float:
-        """Reports from things that have no track, for each report from one thing that has."""
-        return float(max(self._sums[1] / (self._sums[2] + 1), LEAST_UNTRACKED))
 
     def learn(self, time: float, density: FloatArray, tracks: int) -> float:
         """Count reports up to `time`, given each one's density from all the `tracks`.
 
-        Returns the seconds that they stand for. Each is shared between tracks and strays, by EM.
+        Returns the seconds that they stand for. Recent reports are shared between tracks and strays
+        by EM. The more are strays, the more are kept, or the few others would give a rough rate.
         """
-        step_s = min(time - self.time, PATIENCE / self.target_hz) if self._sums[0] else 0.0
-        own = density / (density + self.untracked / (2 * np.pi))
-        kept = min(REMEMBERED_REPORTS / (self._sums[0] + 1), 1)
-        self._sums = kept * self._sums + (len(density), (1 - own).sum(), own.sum() / tracks, step_s)
-        self.time = time
+        step_s = min(time - self.time, PATIENCE / self.target_hz) if self.time > -np.inf else 0.0
+        fresh = np.broadcast_arrays(density, tracks, step_s / len(density))
+        kept = int(REMEMBERED_REPORTS * min(1 + self.untracked / tracks, 10))
+        self._recent = np.hstack([self._recent[:, -kept:], fresh])
+        densities, counts, seconds = self._recent
+        for _ in range(3):
+            own = densities / (densities + self.untracked / (2 * np.pi))
+            each = (own / counts).sum() + 0.5  # Jeffreys' prior
+            self.untracked = max(float((1 - own).sum() / each), LEAST_UNTRACKED)
+        self.target_hz, self.time = float(each / (seconds.sum() + REVISITS_S[1] / 2)), time
         return step_s

@@ -21,7 +21,7 @@ from pulseprint.tracking.sensors import CLOCK, LOGGED_TRACKS, SensorModel
 from pulseprint.tracking.settings import Motion, TrackerSettings
 from pulseprint.tracking.stitching import merge_duplicates, sequels
 from pulseprint.tracking.tracks import GRACE_S, Tracks
-from pulseprint.tracking.triangulation import Bearings, Triangulator
+from pulseprint.tracking.triangulation import Triangulator
 
 QUIET_S = 10.0  # a longer silence of all sensors says nothing of any one target
 CAUTION = 10.0  # a bearing waits unless confirmed tracks explain it so much better than others
@@ -203,11 +203,14 @@ class Tracker:
         unplotted = tracks.hits.sum(axis=1) == 0
         known = (np.bincount(columns, pairs.density * ~unplotted[rows], count) + hopeful)[new]
         usual, strays = known / max((~unplotted).sum(), 1), known < 1 / (2 * np.pi)
-        heard = Bearings(reports.take(new), np.full(len(known), sensor), usual, strays)
+        self._triangulator.hear(sensor, reports.take(new), usual, strays)
         born = []
-        if found := self._triangulator.take(now, heard, mean[unplotted], tracks.emitter[unplotted]):
+        if found := self._triangulator.judge(now, mean[unplotted], tracks.emitter[unplotted]):
             tracks.existence[np.flatnonzero(unplotted)[found.ghosts]] = 0
-            born.append(initiation.at_crossings(self._table, found, now, len(self.sensors)))
+            fitted = initiation.at_crossings(self._table, found, now, len(self.sensors))
+            moved = np.flatnonzero(unplotted)[found.astray]
+            tracks.put_states(moved, fitted.bank.take(np.arange(len(moved))), now)
+            born.append(fitted.take(np.arange(len(moved), len(fitted))))
         kept = np.flatnonzero(self._alive(tracks))
         self._confirm(Tracks.joined([tracks.take(kept), *born]))
         row_of = np.full(len(tracks), -1)

@@ -81,6 +81,11 @@ class Tracks:
         columns = zip(*(part._columns() for part in parts), strict=True)
         return cls(ImmBank.joined([part.bank for part in parts]), *map(np.concatenate, columns))
 
+    def put_states(self, rows: IntArray, bank: ImmBank, time: float) -> None:
+        """Give some tracks the states of `bank`, which are as of `time`."""
+        self.bank.means[rows], self.bank.covariances[rows] = bank.means, bank.covariances
+        self.bank.probabilities[rows], self.time[rows] = bank.probabilities, time
+
     @property
     def until(self) -> FloatArray:
         """When no report will vouch for each track any more."""

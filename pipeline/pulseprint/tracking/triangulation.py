@@ -1,9 +1,8 @@
 """Starts tracks from bearings alone: where several sensors' cross, or one sensor's as it moves.
 
-Straight paths are fitted to the recent bearings, as in ML-PDA (Kirubarajan and Bar-Shalom, IEEE
-Trans. AES 32(4), 1996). Most crossings are ghosts, so the bearings are then explained as a mixture
-of all the paths. A path becomes a track, and stays one, only while no mixture without it explains
-them nearly as well.
+Most crossings are ghosts. So the recent bearings are explained as a mixture of straight paths,
+several times over from different starts. A path of the best mixture becomes a track only if no
+mixture without it explains them nearly as well, and stays one while the best mixture has it.
 """
 
 from dataclasses import dataclass
@@ -11,45 +10,57 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.tracking.imm import KINEMATIC, POSITION
-from pulseprint.tracking.measurements import Measurements, bearing_model, normal
+from pulseprint.tracking.association import best_assignment
+from pulseprint.tracking.imm import KINEMATIC
+from pulseprint.tracking.measurements import Measurements
+from pulseprint.tracking.path_mixture import fit_paths
 
-CROSSING_S, MOVING_S = 120.0, 1200.0  # the bearings used, of several sensors and of one
+CROSSING_S, MOVING_S = 150.0, 1200.0  # the bearings used, of several sensors and of one
 TRIES = 8  # in each such span
-MOST_BEARINGS, MOST_SEEDS, MOST_PATHS = 600, 240, 80
+MOST_BEARINGS, MOST_SEEDS, MOST_RIVALS = 1200, 200, 12
 FEW_BEARINGS = 8
-RANGES_M = np.geomspace(1e3, 2.5e5, 9)  # tried along the bearing of a moving sensor
-FARTHEST_M = 5e5  # the radio horizon of a high aircraft
+NEAREST_M, FARTHEST_M = 1e3, 5e5  # the latter is the radio horizon of a high aircraft
 RANGE_KNOWN = 0.15  # the largest spread of a new track's position, over its range
-MARGIN, LEAST_MARGIN = 12.0, 2.0  # nats, for a path to become a track and to stay one
-OTHER_EMITTER = 0.02  # the likelihood of a bearing that names another emitter than the path's
+# Nats that a path must gain: ln of its prior volume over its posterior one, as from 10 km to 150 m
+# and from 8 to 2 m/s along each axis. A track has less to gain, since its past has placed it.
+PATH_COST, TRACK_COST = 11.0, 9.0
+MARGIN = 8.0  # nats, by which every mixture without a path must be worse
 SAME_PATH = 18.0  # χ² of position
 DOUBT_RAD = np.radians(0.25)  # for a sensor's bias and a target's weaving
+TOLLS = np.concatenate([np.full(20, 1e-9), np.geomspace(1e-3, 1, 75)])  # over the highest
+SETTLING, NOWHERE = np.zeros(8), np.array([1e9, 1e9, 1, 0, 1])
 
 
 @dataclass(frozen=True)
-class Bearings:
-    """Reports, their sensors, and each one's mean density from the tracks that plots began."""
+class Mixture:
+    """Paths as of now, with the `shares` of `fit_paths`."""
 
-    reports: Measurements
-    sensor: IntArray
-    tracked: FloatArray
-    stray: BoolArray  # whether those tracks probably did not send it
+    score: float
+    states: FloatArray
+    shares: FloatArray
+    emitter: IntArray
+    covariance: FloatArray
+    track: IntArray  # the one that each began as, or -1
+    chance: FloatArray  # β (paths, bearings)
 
-    def take(self, rows: BoolArray | IntArray) -> "Bearings":
-        """Those that an index array or a mask picks."""
-        return Bearings(
-            self.reports.take(rows), self.sensor[rows], self.tracked[rows], self.stray[rows]
-        )
+    def distances(self, places: FloatArray) -> FloatArray:
+        """The χ² (paths, places) of places, by each path's covariance."""
+        miss = places - self.states[:, None, ::2]
+        return ((miss @ np.linalg.inv(self.covariance[:, ::2, ::2])) * miss).sum(axis=2)
+
+    def shared_with(self, other: "Mixture") -> BoolArray:
+        """Which paths the other has too."""
+        return (self.distances(other.states[:, ::2]) < SAME_PATH).any(axis=1)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the recent bearings say."""
+    """What the recent bearings say of the tracks that were offered, and of new ones."""
 
-    ghosts: BoolArray  # which of the tracks that were offered they can do without
-    mean: FloatArray  # (n, 6), of new tracks
-    covariance: FloatArray  # (n, 4, 4), of their x, vx, y and vy
+    ghosts: BoolArray
+    astray: IntArray  # tracks whose place is wrong. Their paths come first in what follows.
+    states: FloatArray  # (n, 4): x, vx, y and vy
+    covariance: FloatArray
     emitter: IntArray
 
 
@@ -57,164 +68,148 @@ class Triangulator:
     """Holds recent bearings of all sensors."""
 
     def __init__(self, top_speed: float) -> None:
-        self._prior = np.diag([FARTHEST_M, top_speed / 2] * 2) ** 2
-        self._parts: list[Bearings] = []
+        self._prior = np.array([FARTHEST_M, top_speed / 2] * 2) ** -2
+        self._parts: list[FloatArray] = []
         self._next_try = -np.inf
+        self._rng = np.random.default_rng(0)  # of starts, which the answer should not depend on
 
-    def take(
-        self, now: float, bearings: Bearings, mean: FloatArray, emitters: IntArray
-    ) -> Verdict | None:
-        """Keep some bearings, and now and then judge them.
+    def hear(
+        self, sensor: int, reports: Measurements, tracked: FloatArray, stray: BoolArray
+    ) -> None:
+        """Keep bearings, each with its mean density from the tracks that plots began.
 
-        The tracks that came from earlier verdicts are at `mean`, and are judged again.
+        Those tracks probably did not send the `stray` ones.
         """
-        self._parts.append(bearings)
+        sight = np.sin(reports.bearing), np.cos(reports.bearing)
+        variance, source = reports.bearing_noise**2 + DOUBT_RAD**2, np.full(len(reports), sensor)
+        columns = reports.time, reports.sensor_position, *sight, variance, tracked
+        self._parts.append(np.column_stack([*columns, reports.emitter, source, stray]))
+
+    def judge(self, now: float, mean: FloatArray, emitters: IntArray) -> Verdict | None:
+        """Now and then, a verdict. The tracks that came from earlier ones are at `mean`."""
         if now < self._next_try:
             return None
         heard = self._recent(now)
-        if heard.stray.sum() < FEW_BEARINGS or not np.ptp(heard.reports.sensor_position, 0).any():
+        if heard[:, -1].sum() < FEW_BEARINGS or not np.ptp(heard[:, 1:3], axis=0).any():
             return None
-        places, named = _seeds(heard)
-        states = np.vstack([mean, np.insert(places, [1, 1, 2, 2], 0, axis=1)])
-        paths = _Paths(now, heard.reports, states, np.append(emitters, named), self._prior)
-        return _judged(paths, heard, len(mean)) if len(states) else None
+        self._bearings = np.column_stack([now - heard[:, 0], heard[:, 1:7]])
+        self._named, self._sensor, self._stray = np.ascontiguousarray(heard[:, 7:].T, dtype=int)
+        tracks = mean[:, KINEMATIC]
+        held = self._search(tracks, emitters)
+        mixtures = [held, self._search(tracks[:0], emitters[:0])] if len(tracks) else [held]
+        tested = np.empty((0, 2))
+        while True:
+            best = max(mixtures, key=lambda each: each.score)
+            track = _tracks_of(best, held)
+            rivals = [each for each in mixtures if each.score > best.score - MARGIN]
+            sure = np.all([best.shared_with(each) for each in rivals], axis=0)
+            new = sure & self._sound(best) & (track < 0)
+            untested = new & ~(best.distances(tested) < SAME_PATH).any(axis=1)
+            if not untested.any() or len(tested) == MOST_RIVALS:
+                break
+            path = untested.argmax()
+            form = np.linalg.inv(SAME_PATH * best.covariance[path, ::2, ::2]).ravel()[[0, 1, 3]]
+            tested = np.vstack([tested, best.states[path, ::2]])
+            mixtures.append(self._search(tracks[:0], emitters[:0], np.append(tested[-1], form)))
+        old = np.flatnonzero((track >= 0) & self._sound(best))
+        astray = old[best.distances(tracks[:, ::2])[old, track[old]] > SAME_PATH / 2]
+        paths = np.append(astray, np.flatnonzero(new & ~untested))
+        ghosts = ~np.isin(np.arange(len(tracks)), track)
+        found = best.states[paths], best.covariance[paths], best.emitter[paths]
+        return Verdict(ghosts, track[astray], *found)
 
-    def _recent(self, now: float) -> Bearings:
+    def _recent(self, now: float) -> FloatArray:
         """The bearings that are still of use, thinned to `MOST_BEARINGS`. The rest are dropped."""
-        reports, *rest = zip(*(vars(part).values() for part in self._parts), strict=True)
-        kept = Bearings(Measurements.joined(reports), *map(np.concatenate, rest))
-        several = len(np.unique(kept.sensor[kept.reports.time > now - CROSSING_S])) > 1
-        span_s = CROSSING_S if several else MOVING_S
-        rows = np.flatnonzero((kept.reports.time > now - span_s) & ~np.isnan(kept.reports.bearing))
-        if len(rows) > MOST_BEARINGS:  # as many from each moment, whatever was thinned before
-            times = kept.reports.time[rows]
-            rows = rows[np.argsort(times, kind="stable")]
-            marks = np.linspace(times.min(), times.max(), MOST_BEARINGS)
-            rows = rows[np.unique(np.searchsorted(np.sort(times), marks))]
-        self._parts = [kept.take(rows)]
-        self._next_try = (
-            now + min(span_s, 4 * (now - kept.reports.time.min(initial=now)) + CROSSING_S) / TRIES
-        )
-        return self._parts[0]
+        kept = np.concatenate(self._parts)
+        several = len(np.unique(kept[kept[:, 0] > now - CROSSING_S, -2])) > 1
+        span_s, earliest = CROSSING_S if several else MOVING_S, kept[:, 0].min(initial=now)
+        kept = kept[kept[:, 0] > now - span_s]
+        kept = kept[np.argsort(kept[:, 0], kind="stable")]
+        if len(kept) > MOST_BEARINGS:  # as many from each moment, whatever was thinned before
+            marks = np.linspace(kept[0, 0], kept[-1, 0], MOST_BEARINGS)
+            kept = kept[np.unique(np.searchsorted(kept[:, 0], marks))]
+        self._parts = [kept]
+        self._next_try = now + min(span_s, 4 * (now - earliest) + CROSSING_S) / TRIES
+        return kept
 
+    def _search(
+        self, tracks: FloatArray, emitters: IntArray, barred: FloatArray = NOWHERE
+    ) -> Mixture:
+        """The best mixture that EM finds from some tracks and from random seeds."""
+        seeds, named = self._seeds(MOST_SEEDS // 4 if len(tracks) else MOST_SEEDS)
+        shares = np.concatenate([np.full(len(tracks), 20.0), np.ones(len(seeds)), [20, 5]])
+        track = np.append(np.arange(len(tracks)), np.full(len(seeds), -1))
+        tolls = np.append(TOLLS * min(len(self._named) / 50, 2 * FEW_BEARINGS), SETTLING)
+        start = np.vstack([tracks, seeds]), shares / shares.sum(), np.append(emitters, named), track
+        best, at = self._fit(*start, tolls, barred), 0
+        while at < len(best.states):  # try without each path, the latest seeds first
+            shares = best.shares.copy()
+            shares[len(best.states) - 1 - at] = 0
+            shares[-1] += 0.01
+            fewer = self._fit(
+                best.states.copy(), shares, best.emitter, best.track, SETTLING, barred
+            )
+            best, at = (fewer, at) if fewer.score > best.score else (best, at + 1)
+        return best
 
-class _Paths:
-    """Straight paths, each of one emitter or -1, that are fitted to `reports` by Gauss-Newton."""
-
-    def __init__(
+    def _fit(
         self,
-        now: float,
-        reports: Measurements,
-        mean: FloatArray,
+        states: FloatArray,
+        shares: FloatArray,
         emitter: IntArray,
-        prior: FloatArray,
-    ) -> None:
-        self.mean, self.emitter, self.age = mean, emitter, now - reports.time
-        self._reports, self._precision = reports, np.linalg.inv(prior)
-        self._variance = reports.bearing_noise**2 + DOUBT_RAD**2
-        self.covariance = np.tile(prior, (len(mean), 1, 1))
-        self.keep(np.arange(len(mean)))
-
-    def refit(self, weights: FloatArray) -> None:
-        """One step, with each bearing counted by its weight (paths, reports)."""
-        jacobian = self._jacobian[..., KINEMATIC]
-        weighted = (jacobian * (weights / self._variance)[..., None]).transpose(0, 2, 1)
-        self.covariance = np.linalg.inv(weighted @ jacobian + self._precision)
-        pull = (self.mean[:, KINEMATIC] * [0, 1, 0, 1]) @ self._precision
-        step = (self.covariance @ (weighted @ self._miss[..., None] - pull[..., None]))[..., 0]
-        stride = np.hypot(step[:, 0], step[:, 2]) / (self._range() / 2)
-        self.mean[:, KINEMATIC] += step / np.maximum(stride, 1)[:, None]
-        self.keep(np.arange(len(self.mean)))
-
-    def keep(self, rows: IntArray) -> None:
-        """Drop the other paths, and find the `density` of each bearing, (paths, reports)."""
-        self.mean, self.covariance = self.mean[rows], self.covariance[rows]
-        self.emitter, reports = self.emitter[rows], self._reports
-        self._miss, self._jacobian = bearing_model(
-            self.mean[:, None], -self.age, reports.sensor_position, reports.bearing
+        track: IntArray,
+        tolls: FloatArray,
+        barred: FloatArray,
+    ) -> Mixture:
+        score, precision, chance = fit_paths(
+            states, shares, emitter, self._bearings, self._named, self._prior, tolls, barred
         )
-        agree = _may_be_one(self.emitter[:, None], reports.emitter)
-        self.density = np.where(agree, 1, OTHER_EMITTER) * normal(self._miss, self._variance)
+        at = np.flatnonzero(shares[:-2])
+        score -= (states[at, 1::2] ** 2 @ self._prior[1::2]).sum() / 2
+        score -= np.where(track[at] < 0, PATH_COST, TRACK_COST).sum()
+        shares, covariance = shares[np.append(at, [-2, -1])], np.linalg.inv(precision[at])
+        return Mixture(score, states[at], shares, emitter[at], covariance, track[at], chance[at])
 
-    def alike(self, limit: float) -> BoolArray:
-        """Which paths (paths, paths) lie within a χ² of `limit` by the covariances of both."""
-        miss = self.mean[:, None, POSITION] - self.mean[:, POSITION]
-        near = ((miss @ np.linalg.inv(self.covariance[:, ::2, ::2])) * miss).sum(axis=2) < limit
-        return near & near.T & _may_be_one(self.emitter[:, None], self.emitter)
+    def _seeds(self, count: int) -> tuple[FloatArray, IntArray]:
+        """States on stray bearings, where another sensor's crosses if any does, and emitters."""
+        rng, strays = self._rng, np.flatnonzero(self._stray)
+        count = min(count, 8 * len(strays))
+        age, origin, sight = self._bearings[:, 0], self._bearings[:, 1:3], self._bearings[:, 3:5]
+        one = rng.choice(strays, 50 * count)
+        ranges = NEAREST_M * (FARTHEST_M / NEAREST_M) ** rng.random(len(one))
+        if np.ptp(self._sensor):
+            other = (one + rng.integers(-40, 41, len(one))).clip(0, len(age) - 1)
+            baseline, sine = origin[other] - origin[one], _cross(sight[one], sight[other]) + 1e-12
+            ranges, beyond = (_cross(baseline, sight[each]) / sine for each in (other, one))
+            named = self._named[[one, other]]
+            good = (named[0] == named[1]) | (named.min(axis=0) < 0)
+            good &= (self._sensor[one] != self._sensor[other]) & (np.minimum(ranges, beyond) > 1)
+            one, ranges = (each[good & (ranges < FARTHEST_M)] for each in (one, ranges))
+        one, ranges = one[:count], ranges[:count, None]
+        velocity = rng.normal(0, self._prior[1] ** -0.5 / 2, (len(one), 2))
+        places = origin[one] + ranges * sight[one] + velocity * age[one, None]
+        return np.stack([places, velocity], axis=2).reshape(-1, 4), self._named[one]
 
-    def placed(self) -> BoolArray:
-        """Which paths have a range that the bearings show."""
-        spread = np.sqrt(self.covariance[:, 0, 0] + self.covariance[:, 2, 2])
-        return (spread < RANGE_KNOWN * self._range()) & (self._range() < FARTHEST_M)
-
-    def _range(self) -> FloatArray:
-        return np.hypot(*(self.mean[:, POSITION] - self._reports.sensor_position[-1]).T) + 1
-
-
-def _judged(paths: _Paths, heard: Bearings, old: int) -> Verdict:
-    """Explain the bearings by `paths`, of which the first `old` are tracks already."""
-    tracks = paths.mean[:old].copy()
-    for share in (0.12, 0.3, 0.6, 1):  # further back, as the velocity becomes known
-        recent = paths.age <= np.quantile(paths.age, share)
-        paths.refit(paths.density / (paths.density + 1) * recent)
-        paths.mean[:old] = tracks
-    twins, kept = paths.alike(SAME_PATH / 4), list(range(old))
-    for path in old + np.argsort(-np.log1p(paths.density[old:]) @ heard.stray):
-        kept += [path] * (len(kept) < MOST_PATHS and not twins[path, kept].any())
-    paths.keep(np.array(kept))
-
-    def explained(shares: FloatArray, rounds: int) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """EM from each row of `shares`: the shares, the log-likelihoods, and the first row's β."""
-        densities = np.vstack(
-            [paths.density, heard.tracked, np.full(len(heard.tracked), 1 / (2 * np.pi))]
-        )
-        for _ in range(rounds):
-            shares = shares * ((1 / (shares @ densities)) @ densities.T) / densities.shape[1]
-            shares[:, -1] += 1e-9
-        total = shares @ densities
-        return shares, np.log(total).sum(axis=1), shares[0, :-2, None] * paths.density / total[0]
-
-    shares: FloatArray = np.ones((1, len(kept) + 2))
-    for _ in range(3):
-        shares, _, chance = explained(shares + 1e-3 * shares.sum(), 20)
-        paths.refit(chance + 0.02 * paths.density / (paths.density + 1))
-    alike, own = paths.alike(SAME_PATH), chance @ heard.stray
-    new = (own >= (alike * own).max(axis=1)) & (alike @ own > FEW_BEARINGS) & paths.placed()
-    tried = np.append(np.arange(old), np.flatnonzero(new & ~alike[:old].any(axis=0)))
-    allowed = np.pad(~alike[tried], ((1, 0), (0, 2)), constant_values=True)
-    scores = explained(allowed * (shares + 0.01), 100)[1]
-    margins = scores[0] - scores[1:]
-    born = tried[old:][margins[old:] > MARGIN]
-    return Verdict(
-        margins[:old] < LEAST_MARGIN, paths.mean[born], paths.covariance[born], paths.emitter[born]
-    )
+    def _sound(self, mixture: Mixture) -> BoolArray:
+        """Which paths have a range that the bearings show, and strays of their own, also of late."""
+        spread = np.sqrt(mixture.covariance[:, 0, 0] + mixture.covariance[:, 2, 2])
+        metres = np.hypot(*(mixture.states[:, ::2] - self._bearings[-1, 1:3]).T)
+        own = mixture.chance * self._stray
+        going = own[:, -own.shape[1] // 4 :].sum(axis=1) > own.sum(axis=1) / 8
+        placed = (spread < RANGE_KNOWN * metres) & (metres < FARTHEST_M)
+        return placed & going & (own.sum(axis=1) > FEW_BEARINGS)
 
 
-def _may_be_one(emitters: IntArray, others: IntArray) -> BoolArray:
-    return (emitters == others) | (np.minimum(emitters, others) < 0)
-
-
-def _seeds(heard: Bearings) -> tuple[FloatArray, IntArray]:
-    """Places on the latest stray bearings, where other sensors' cross them, and their emitters."""
-    reports = heard.reports
-    sight = np.column_stack([np.sin(reports.bearing), np.cos(reports.bearing)])
-    latest = np.argsort(-reports.time, kind="stable")[:100]
-    if len(np.unique(heard.sensor[latest])) == 1:
-        one = np.repeat(latest[heard.stray[latest]][: MOST_SEEDS // len(RANGES_M)], len(RANGES_M))
-        ranges = np.resize(RANGES_M, len(one))
-    else:
-        one, other = (each.ravel() for each in np.meshgrid(latest[heard.stray[latest]], latest))
-        baseline = reports.sensor_position[other] - reports.sensor_position[one]
-        sine = _cross(sight[one], sight[other]) + 1e-12
-        ranges, beyond = _cross(baseline, sight[other]) / sine, _cross(baseline, sight[one]) / sine
-        agree = _may_be_one(reports.emitter[one], reports.emitter[other])
-        good = agree & (heard.sensor[one] != heard.sensor[other]) & (np.minimum(ranges, beyond) > 1)
-        good = np.flatnonzero(good & (ranges < FARTHEST_M))
-        good = good[
-            np.argsort(-np.minimum(reports.time[one], reports.time[other])[good], kind="stable")
-        ]
-        one, ranges = one[good[:MOST_SEEDS]], ranges[good[:MOST_SEEDS]]
-    return reports.sensor_position[one] + ranges[:, None] * sight[one], reports.emitter[one]
+def _tracks_of(best: Mixture, held: Mixture) -> IntArray:
+    """The track that each path of `best` is, or -1, by way of the mixture that began from them."""
+    if best is held:
+        return held.track
+    distances = best.distances(held.states[:, ::2])
+    rows, columns = np.nonzero((distances < 2 * SAME_PATH) & (held.track >= 0))
+    chosen = best_assignment(rows, columns, np.exp(SAME_PATH - distances[rows, columns] / 2))
+    track = np.full(len(best.states), -1)
+    track[rows[chosen]] = held.track[columns[chosen]]
+    return track
 
 
 def _cross(one: FloatArray, other: FloatArray) -> FloatArray:
