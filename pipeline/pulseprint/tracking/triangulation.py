@@ -191,7 +191,7 @@ class Triangulator:
         return np.stack([places, velocity], axis=2).reshape(-1, 4), self._named[one]
 
     def _sound(self, mixture: Mixture) -> BoolArray:
-        """Which paths have a range that the bearings show, and strays of their own, also of late."""
+        """Which paths have a known range, and strays of their own, also of late."""
         spread = np.sqrt(mixture.covariance[:, 0, 0] + mixture.covariance[:, 2, 2])
         metres = np.hypot(*(mixture.states[:, ::2] - self._bearings[-1, 1:3]).T)
         own = mixture.chance * self._stray
