@@ -1,6 +1,5 @@
 """Adds rows to a CSV table as they come, so that a stop at any moment leaves whole rows."""
 
-import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import BinaryIO
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.atomic import locked
-from pulseprint.files.columns import write_rows
+from pulseprint.files.columns import csv_lines
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import MIB
 
@@ -39,9 +38,7 @@ def append_columns(columns: Mapping[str, Array], path: Path) -> None:
 
 
 def _encoded(columns: Mapping[str, Array]) -> bytes:
-    text = io.StringIO(newline="")
-    write_rows(columns, text)
-    return text.getvalue().encode("utf-8", "backslashreplace")
+    return "".join(csv_lines(columns)).encode("utf-8", "backslashreplace")
 
 
 def _whole_rows(file: BinaryIO) -> int:

@@ -1,12 +1,11 @@
 """Writes columns of NumPy arrays as a table, with no need of pandas, which is slow to import."""
 
-import csv
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +22,9 @@ FLOAT32_DIGITS = 7
 FORMULA = re.compile(r"'*\s*(?![-+]\d+(\.\d+)?\Z)[=+\-@]")
 # A signed number and perhaps its unit, such as `-5 dB`, can name no cell and call nothing.
 _QUANTITY = re.compile(r"[-+](\d+([.,]\d+)?|\.\d+)([eE][-+]?\d+)? ?[a-zA-Z°%µμΩ/]{0,12}")
+_NEEDS_QUOTES = re.compile(r'[,"\n]')
+
+Cell = Callable[[object, str], str]  # a value and the format of a float, to the text of a cell
 
 
 def write_columns(
@@ -40,15 +42,16 @@ def write_columns(
             if size[0] > workbooks.MOST_ROWS or size[1] > workbooks.MOST_COLUMNS:
                 cause = f"{size[0]:,} rows of {size[1]:,} columns do not fit a workbook"
                 raise InputError(path, f"{cause}; write CSV instead")
-            workbooks.write_workbook(partial, _rows(arrays, digits, _workbook_cells), size)
+            rows = _rows(arrays, digits, _workbook_cell, workbooks.NUMBER_CELL, "")
+            workbooks.write_workbook(partial, rows, size)
             return
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            write_rows(arrays, file, digits)
+            file.writelines(csv_lines(arrays, digits))
 
 
-def write_rows(arrays: Mapping[str, Array], file: TextIO, digits: int = 15) -> None:
-    """The CSV that `write_columns` writes, header and all, into an open file."""
-    csv.writer(file, lineterminator="\n").writerows(_rows(arrays, digits, _cells))
+def csv_lines(arrays: Mapping[str, Array], digits: int = 15) -> Iterator[str]:
+    """The CSV that `write_columns` writes, header and all. No row is left as a blank line."""
+    return (f"{row}\n" if row else '""\n' for row in _rows(arrays, digits, _csv_cell, "{}", ","))
 
 
 def _length(arrays: Mapping[str, Array]) -> int:
@@ -56,35 +59,30 @@ def _length(arrays: Mapping[str, Array]) -> int:
 
 
 def _rows(
-    arrays: Mapping[str, Array], digits: int, cells: Callable[[Array, int], list[Any]]
-) -> Iterator[Sequence[Any]]:
-    yield cells(np.array(list(arrays), dtype=object), digits)
+    arrays: Mapping[str, Array], digits: int, cell: Cell, number: str, separator: str
+) -> Iterator[str]:
+    """`number` is a cell with `{}` for its figure. Columns of plain numbers, which are most of a
+    long table, are formatted a row at a time, which takes half as long as a cell at a time."""
+    yield separator.join(cell(name, "") for name in arrays)
     for start in range(0, _length(arrays), ROWS_PER_WRITE):
-        block = [cells(x[start : start + ROWS_PER_WRITE], digits) for x in arrays.values()]
-        yield from zip(*block, strict=True)
+        fields, columns = [], list[Iterable[object]]()
+        for whole in arrays.values():
+            column, kind = whole[start : start + ROWS_PER_WRITE], whole.dtype.kind
+            spec = f".{min(digits, FLOAT32_DIGITS) if column.dtype == np.float32 else digits}g"
+            values = (column + 0.0 if kind == "f" else column).tolist()  # no "-0"
+            if kind in "iu" or (kind == "f" and np.isfinite(column).all()):
+                fields.append(number.format(f"%{spec}" if kind == "f" else "%d"))
+                columns.append(values)
+            else:
+                cells = {value: cell(value, spec) for value in set(values) if value == value}
+                fields.append("%s")
+                columns.append(map(cells.get, values, repeat(cell(None, spec))))
+        yield from map(separator.join(fields).__mod__, zip(*columns, strict=True))
 
 
-def _cells(column: Array, digits: int) -> list[Any]:
-    if column.dtype.kind in "iub":
-        return column.tolist()
-    spec = _spec(column, digits)
-    if column.dtype.kind == "f":
-        return [format(x, spec) if x == x else "" for x in (column + 0.0).tolist()]  # no "-0"
-    values = column.tolist()
-    texts = {value: _text(value, spec) for value in set(values)}
-    return [texts[value] for value in values]
-
-
-def _workbook_cells(column: Array, digits: int) -> list[str]:
-    spec = _spec(column, digits)
-    values = column.tolist()
-    if column.dtype.kind == "f":
-        return [
-            f"<c><v>{x + 0.0:{spec}}</v></c>" if math.isfinite(x) else _workbook_cell(x, spec)
-            for x in values
-        ]
-    cells = {value: _workbook_cell(value, spec) for value in set(values)}
-    return [cells[value] for value in values]
+def _csv_cell(value: object, spec: str) -> str:
+    text = _text(value, spec)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _workbook_cell(value: object, spec: str) -> str:
@@ -93,13 +91,9 @@ def _workbook_cell(value: object, spec: str) -> str:
     if isinstance(value, bool | np.bool_):
         return f'<c t="b"><v>{int(value)}</v></c>'
     if isinstance(value, int | float | np.number) and math.isfinite(value):
-        return f"<c><v>{text}</v></c>"
+        return workbooks.NUMBER_CELL.format(text)
     own_apostrophe = str(value).startswith("'")  # which `read_table` would take off
     return workbooks.text_cell(text if own_apostrophe else str(value))
-
-
-def _spec(column: Array, digits: int) -> str:
-    return f".{min(digits, FLOAT32_DIGITS) if column.dtype == np.float32 else digits}g"
 
 
 def _text(value: object, spec: str) -> str:
@@ -109,5 +103,5 @@ def _text(value: object, spec: str) -> str:
 
 
 def _inert(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")  # csv leaves a lone return unquoted
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     return "'" + text if FORMULA.match(text) and not _QUANTITY.fullmatch(text) else text

@@ -1,7 +1,7 @@
 """The cells of a workbook as text, and columns as a workbook."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from html import escape
 from pathlib import Path
@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 MOST_ROWS = 1 << 20
 MOST_COLUMNS = 16_384
-EMPTY_CELL = "<c/>"
+EMPTY_CELL, NUMBER_CELL = "<c/>", "<c><v>{}</v></c>"
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
@@ -65,8 +65,8 @@ def text_cell(text: str) -> str:
     return f'<c t="inlineStr"><is><t xml:space="preserve">{shown}</t></is></c>'
 
 
-def write_workbook(path: Path, rows: Iterable[Sequence[str]], size: tuple[int, int]) -> None:
-    """One sheet of `size` rows and columns, from each cell's XML.
+def write_workbook(path: Path, rows: Iterable[str], size: tuple[int, int]) -> None:
+    """One sheet of `size` rows and columns, from each row's XML.
 
     openpyxl and XlsxWriter build each cell on its own, and take 7 to 20 times as long.
     """
@@ -78,7 +78,7 @@ def write_workbook(path: Path, rows: Iterable[Sequence[str]], size: tuple[int, i
             extent = f'<dimension ref="A1:{_letters(max(size[1], 1))}{size[0]}"/>'
             sheet.write(f"<worksheet {_MAIN}>{extent}<sheetData>".encode())
             for number, row in enumerate(rows, 1):
-                sheet.write(f'<row r="{number}">{"".join(row)}</row>'.encode())
+                sheet.write(f'<row r="{number}">{row}</row>'.encode())
             sheet.write(b"</sheetData></worksheet>")
 
 
