@@ -56,6 +56,17 @@ def test_quantised_noise_holds_no_pulse_and_hides_none(steps, as_floats):
         assert_found(extract(recording).descriptors, expected, 100, 1)
 
 
+def test_a_short_file_whose_noise_rolls_off_holds_no_pulse():
+    for seed in range(10):
+        assert not len(described(band_limited(noise(1000, seed), 0.7)[300:700]))
+
+
+@pytest.mark.parametrize("shape", [chirp(300), chirp(300) * np.hanning(300), noise(300, 2)])
+def test_pulses_with_no_noise_between_them(shape):
+    starts = spaced(20_000, 300, 0.1)
+    assert_found(described(train(20_000, starts, shape, 0)), starts, 300, 90)
+
+
 def test_no_false_pulse_in_ten_million_samples():
     assert len(described(noise(10_000_000))) == 0
 

@@ -124,6 +124,9 @@ def tabulate(
     for name, column in answered.items():
         blanks = rows.get(name, np.full(count, np.nan))
         rows[name] = column[order].astype(blanks.dtype) if len(order) else blanks
+        if name == "reason" and len(order):
+            both = zip(blanks, rows[name], strict=True)
+            rows[name] = np.array(["; ".join(filter(None, each)) for each in both], object)
     origin_s = dwell.start_s - dwell.samples.start / dwell.cuts.sample_rate_hz
     train = np.argsort(order)[of_pulse]
     return Tables(

@@ -143,8 +143,6 @@ def _describe(
                     most, ridge = excess - 3 * noise, _ONE << np.uint64(k)
             levels[row] = level / BINS
             total, squares = total + max(level, 0), squares + max(level, 0) ** 2
-            if most > 30 * strongest:  # what came before was the leading edge's splatter
-                ridges[box] = _NONE
             strongest = max(strongest, most)
             ridges[box] |= ridge if 30 * most > strongest else _NONE
         tops[box] = squares / total / BINS if total > 0 else 0.0

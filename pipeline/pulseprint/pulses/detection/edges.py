@@ -138,11 +138,7 @@ def _pulses(amplitude: Array, snr: float, memory: float) -> list[tuple[int, int]
     runs = _on_runs(amplitude, min(max(snr, FAINTEST), FAINT), 1.0, memory)
     runs = runs or _on_runs(amplitude, FAINT, 1.0, memory)  # a short pulse tops its frames' mean
     for start, stop in runs:
-        _, mean, top = _moments(amplitude[start:stop])
-        evidence = (stop - start) / memory * (mean - 1 - np.log(mean))
-        if snr > FAINT and len(runs) > 1 and evidence < 2 * EVIDENCE:
-            continue  # the box vouches for its strong pulses, not for a blip beside them
-        pieces = [(0, stop - start)]
+        top, pieces = _moments(amplitude[start:stop])[2], [(0, stop - start)]
         if top > 3 * FAINT:
             pedestal = max(PEDESTAL * top, 1.0)
             sought = min(top - 3, CLEAR)

@@ -45,7 +45,7 @@ class Floor:
         Noise that is lower than usual is not trusted to stay so.
         """
         around = _around(self.spectrum)
-        if self.pooled > 1:
+        if self.pooled > 1:  # a group of bins at the edge of the noise's band reads too low
             around = np.maximum(*(np.roll(self.spectrum, way * self.pooled) for way in (-1, 1)))
         spectrum = np.maximum(self.spectrum, around)
         spectrum += FADING * np.maximum(spectrum - 1.3 * around, 0) + _LEAKAGE @ self.spectrum
@@ -61,10 +61,10 @@ _LEAKAGE = (_APART > 2) / np.maximum(_APART, 1.0) ** 6
 def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = None) -> Floor:
     """The floor of one block. `held` is a spectrum from before a pulse that may fill the block."""
     power, least = seen.power, converter.least_noise
-    quietest, quiet = _quiet_frames(seen.totals, converter.blank)
-    if not len(quietest):
+    quiet = _quiet_frames(seen.totals, converter.blank)
+    if not len(quiet):
         return Floor.flat(least, len(power))
-    probes = quietest[spread(len(quietest), PROBES)]
+    probes = quiet[spread(len(quiet), PROBES)]
     pooled = min(1 << ((ENOUGH - 1) // len(probes)).bit_length(), BINS)
     bounds = np.searchsorted(quiet, np.arange(0, len(power) + TILE, TILE))
     tiles, counts = bounds[:-1], np.diff(bounds)
@@ -90,20 +90,18 @@ def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = 
     return _between_dense_pulses(seen.cells, converter, floor) or floor
 
 
-def _quiet_frames(totals: FloatArray, blank: BoolArray) -> tuple[IntArray, IntArray]:
+def _quiet_frames(totals: FloatArray, blank: BoolArray) -> IntArray:
     """The frames clear of strong pulses, which splatter, and which quieten a saturating receiver.
 
-    The second set adds those of tiles that are raised throughout, as by a step of the gain.
+    A tile that is raised throughout, as by a step of the gain, is judged against its own level.
     """
     powers = np.full((-(-len(totals) // TILE), TILE), np.inf, np.float32)
     powers.ravel()[: len(totals)] = np.where(blank, np.inf, totals)
     levels = _steady(_lowest(powers))
     low, own = powers <= CUT * np.sort(levels)[len(levels) // 4], powers <= CUT * levels[:, None]
-    sets = []
-    for quiet in (low.ravel(), np.where(low.sum(axis=1, keepdims=True) > 2, low, own).ravel()):
-        clear = quiet & np.append(quiet[1:], True) & np.append(True, quiet[:-1])
-        sets.append(np.flatnonzero(clear if 4 * clear.sum() > quiet.sum() else quiet))
-    return sets[0], sets[1]
+    quiet = np.where(low.sum(axis=1, keepdims=True) > 2, low, own).ravel()
+    clear = quiet & np.append(quiet[1:], True) & np.append(True, quiet[:-1])
+    return np.flatnonzero(clear if 4 * clear.sum() > quiet.sum() else quiet)
 
 
 def _less_faint_pulses(spectrum: FloatArray, gain: FloatArray, power: FloatArray) -> FloatArray:

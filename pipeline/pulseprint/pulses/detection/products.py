@@ -10,7 +10,7 @@ from pulseprint.pulses.detection.spectrogram import BINS, HOP
 
 SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
 AROUND = 16  # the most frames that a test looks at, on a side
-HARMONIC, CLICK, SPUR = 6.3, 50, 1e4  # how much weaker than its source each is, at least
+HARMONIC, CLICK = 6.3, 50  # how much weaker than its source each is, at least
 HANDOVER = 1.6  # the most by which keying varies the power of its tones; two signals double it
 NEAR = 12  # bins
 VALLEY = 16  # how far the power falls between two signals, at least
@@ -138,7 +138,7 @@ def products(
     gain: Array,
 ) -> Array:
     """Which boxes a stronger one made: harmonics that start and stop with it, clicks at its ends,
-    and within it faint spurs and the chance peaks of its own spectrum."""
+    and within it the chance peaks of its own spectrum."""
     made, last = np.zeros(len(first), np.bool_), first + offsets[1:] - offsets[:-1]
     for weak, strong in pairs:
         lead, lag = ends[weak, 0] - ends[strong, 0], ends[strong, 1] - ends[weak, 1]
@@ -167,7 +167,7 @@ def products(
         low = max(first[weak] + max(length - AROUND, 0) // 2, first[strong])
         high = min(low + AROUND, last[weak], last[strong])
         theirs = rows[offsets[strong] + low - first[strong] :][: max(high - low, 0)]
-        made[weak] |= pedestal or ratio > SPUR or _joined(power[low:], k, theirs, floor, scale)
+        made[weak] |= pedestal or _joined(power[low:], k, theirs, floor, scale)
     return made
 
 
