@@ -19,7 +19,7 @@ def heard_on_tracks(count, emitters):
     evidence.realign(rows[:0], len(rows), 0.0)
     evidence.shown = rows >= 0
     reports = centre.reader.read_values("esm", {"time": rows, "emitter": emitters}, 1, sensor)
-    Features(evidence, 0, reports).give(rows, rows, np.ones(len(rows)))
+    Features(evidence, 0, reports.said, len(reports)).give(rows, rows, np.ones(len(rows)))
     return evidence.posterior()
 
 

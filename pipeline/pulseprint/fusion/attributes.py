@@ -7,6 +7,7 @@ the mean of k reports against N(μ, σ²class + σ²sensor / k), and nothing is 
 """
 
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -36,9 +37,13 @@ class Attribute:
         table = np.array([*(silent if row is None else row / row.sum() for row in rows), anything])
         self.table = (1 - STRAY) * table + STRAY * anything
 
+    def class_likelihood(self, likelihood: FloatArray) -> FloatArray:
+        """From (n, values) to (n, classes + 1). Every class is scored on an attribute by this."""
+        return likelihood @ self.table.T
+
     def class_log_likelihood(self, log_likelihood: FloatArray) -> FloatArray:
-        """From (n, values) to (n, classes + 1), both up to a constant a row."""
-        return np.log(relative(log_likelihood) @ self.table.T)
+        """The same in logarithms, both up to a constant a row."""
+        return np.log(self.class_likelihood(relative(log_likelihood)))
 
 
 class Labelled(Attribute):
@@ -115,9 +120,10 @@ def attribute_of(library: ClassLibrary, name: str) -> Labelled | Measured | Fluc
 
 
 def respelled(labels: list[str]) -> list[str]:
-    """The labels, with those that differ only in letter case spelled as the first of them is."""
+    """The labels; those that differ only in case, width or a full stop are spelled alike."""
     first: dict[str, str] = {}
-    return [first.setdefault(label.casefold(), label) for label in labels]
+    keys = [normalize("NFKC", label).casefold().removesuffix(".") for label in labels]
+    return [first.setdefault(key, label) for key, label in zip(keys, labels, strict=True)]
 
 
 def _cell_edges(landmarks: Sequence[FloatArray]) -> FloatArray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import expit
 
 from pulseprint.evidence.bayes import LEAST_NATS, relative
 from pulseprint.files.arrays import Array, FloatArray, IntArray
@@ -28,13 +29,17 @@ class Channel:
     total: FloatArray  # Σ w × log-likelihood, for each value
     weight: FloatArray  # Σ β w
     square: FloatArray  # Σ β w²
-    resolved: FloatArray  # in nats, how surely they were told from other tracks' reports
+    log_odds: FloatArray  # that the reports are the track's, against a swap with its neighbour
     latest: Array  # the last statement, or None
     platforms: Sparse = field(default_factory=Sparse)  # what each adds to its pool's `total`
 
     def trust(self) -> FloatArray:
-        """The probability that the channel's evidence has to do with the track."""
-        return self.reliability * np.tanh(self.resolved)
+        """The probability that the channel's evidence has to do with the track.
+
+        Evidence that is swapped with the chance q is the track's own with the chance 1 - 2q, and
+        otherwise either's, which says nothing.
+        """
+        return self.reliability * (1 - 2 * expit(-self.log_odds))
 
     def log_likelihood(self, prior: FloatArray) -> FloatArray:
         """Of each value: n correlated reports are worth n / (1 + (n - 1) ρ), if trusted."""

@@ -4,10 +4,13 @@ A report is a track's own with a probability β, found from its geometry and its
 The track's likelihood then gains the factor (1 - β) + β p(report | value) / p(report), which is
 exact if all else is known. A report that may be a neighbour's therefore rules nothing out.
 
+Two tracks on one bearing would each settle on one ship's reports, as likely the wrong one's as not.
+So each channel also sums the log-odds that its reports came from its track and not from the nearest
+other, judged without what they say. See `Channel.trust`.
+
 Candidates are sparse: parallel arrays of a track's row and a report's.
 """
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +18,16 @@ import numpy as np
 from pulseprint.evidence.bayes import relative
 from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.fusion.channels import Channel
-from pulseprint.fusion.reports.batch import EMITTERS, READING, Reports, Said
+from pulseprint.fusion.reports.batch import EMITTERS, READING, Said
 from pulseprint.fusion.sparse import Sparse
 from pulseprint.fusion.track_evidence import Key, Posterior, TrackEvidence
+from pulseprint.tracking.association import poisson_marginals
+from pulseprint.tracking.passive import Pairs
 
 STRANGE = 0.5  # the share of reports from things with no track that fit no known class
 BLUNDER = 0.005  # the least likelihood that words or an identification leave to anything
-MOST_RESOLUTION = 12.0  # nats, from one report
-SETTLING = 0.2  # the share of the doubt about a track that one clear report removes
-LEAST_WORTH = 0.05  # of a report on a shared bearing, to a track that is in doubt
-JITTER = 0.1  # nats, which the tracks' own errors would give with nothing to tell apart
+MOST_ODDS = 24.0  # nats, from one report, that it is a track's and not its neighbour's
+JITTER = 0.1  # nats of those that the tracks' own errors may give, with nothing to tell apart
 MEMORY = 16.0  # reports, of a correlated channel; older ones fade
 CLEARLY_OWN = 0.7  # the β above which a report is counted as heard from the track
 CLEARLY_PLACED = 0.9  # the share of a report's geometry that makes it one track's
@@ -33,32 +36,25 @@ BLOCK_CELLS = 1 << 20  # of pairs and values, held at once
 CAPTURE = ("emitter", EMITTERS)
 
 
-@dataclass(frozen=True)
-class Claims:
-    """For pairs of a track and a report: β, p(each thing said | track), and `_resolution`."""
-
-    chance: FloatArray
-    expected: dict[Said, FloatArray]
-    resolution: FloatArray
-
-
 class Features:
-    """What some reports of one sensor say, set against the tracks as they stand.
+    """What `count` reports of one sensor say, set against the tracks as they stand.
 
     `stray` is how much better a thing with no track explains each report than any target would.
     """
 
-    def __init__(self, evidence: TrackEvidence, sensor: int, reports: Reports) -> None:
-        self._evidence, self._sensor, self._said = evidence, sensor, reports.said
+    def __init__(
+        self, evidence: TrackEvidence, sensor: int, said: dict[Said, Array], count: int
+    ) -> None:
+        self._evidence, self._sensor, self._said = evidence, sensor, said
         self._hypotheses = hypotheses = evidence.hypotheses
         self._likelihoods: dict[Said, FloatArray] = {}  # (reports, values); flat if silent
         self._clarity: dict[Said, FloatArray] = {}  # from 0 if silent, to 1 if sharp
         self._platforms = Sparse()  # what each adds to its pool's likelihood of a capture
-        for key, said in reports.said.items():
-            likelihood, clarity = self._captures(said) if key == CAPTURE else self._read(*key, said)
+        for key, each in said.items():
+            likelihood, clarity = self._captures(each) if key == CAPTURE else self._read(*key, each)
             if clarity.any():
                 self._likelihoods[key], self._clarity[key] = likelihood, clarity
-        fit = np.ones((len(reports), len(hypotheses.prior)))
+        fit = np.ones((count, len(hypotheses.prior)))
         for key, likelihood in self._likelihoods.items():
             if key == CAPTURE:
                 own = self._platforms.grouped(hypotheses.pool, fit.shape)
@@ -78,46 +74,28 @@ class Features:
     def give(self, tracks: IntArray, reports: IntArray, chance: FloatArray) -> None:
         """Give plots' features to the tracks that took them, with the probability `chance`."""
         expected = self._predicted(tracks, reports, self._evidence.posterior())[1]
-        sure = np.full(len(tracks), MOST_RESOLUTION)
-        claims = Claims(np.minimum(chance, 1 - 1e-6), expected, sure)
-        self._absorb(tracks, reports, claims, claims, np.ones(len(tracks)))
+        self._absorb(tracks, reports, np.minimum(chance, 1 - 1e-6), expected, chance * MOST_ODDS)
         self._learn_noise(tracks[chance > 0.5], reports[chance > 0.5])
 
     def share(
-        self,
-        tracks: IntArray,
-        reports: IntArray,
-        geometry: FloatArray,
-        rest: FloatArray,
-        taken: BoolArray | None = None,
+        self, pairs: Pairs, geometry: FloatArray, rest: FloatArray, taken: BoolArray
     ) -> FloatArray:
         """Share reports with no position between their candidates, and return each pair's β.
 
         `geometry` is the density of each pair's bearing, and `rest` that of each report from all
         that has no confirmed track. Reports that are not `taken` are given to none.
         """
-        allowed = np.ones(len(tracks)) if taken is None else taken[reports]
-
-        def shares(weights: FloatArray) -> FloatArray:
-            total = np.bincount(reports, weights, len(rest)) + rest + 1e-300
-            return allowed * weights / total[reports]
-
+        tracks, reports, evidence = pairs.rows, pairs.columns, self._evidence
+        placed = poisson_marginals(reports, geometry, rest) * taken[reports]
         if not self:
-            return shares(geometry)
-        evidence, doubt = self._evidence, self._evidence.doubt[tracks]
-        by_all = self._predicted(tracks, reports, evidence.posterior())
-        by_others = self._predicted(tracks, reports, evidence.posterior(self._is_independent))
-        blend = geometry * (doubt * by_others[0] + (1 - doubt) * by_all[0])
-        expected = {k: doubt * by_others[1][k] + (1 - doubt) * by_all[1][k] for k in by_all[1]}
-        wary = Claims(shares(blend), expected, _resolution(reports, blend))  # type: ignore[arg-type]
-        informed = replace(wary, chance=shares(geometry * by_all[0]), expected=by_all[1])
-        informed = replace(informed, resolution=_resolution(reports, geometry * by_others[0]))
-        # What a report says must not set its worth, or the rare ones that stand out would win.
-        apart = 1 - doubt * (1 - LEAST_WORTH) * (1 - np.tanh(_resolution(reports, geometry)))
-        self._absorb(tracks, reports, informed, wary, apart)
-        clear = shares(geometry) > CLEARLY_PLACED
-        self._learn_noise(tracks[clear], reports[clear])
-        return informed.chance
+            return placed
+        affinity, expected = self._predicted(tracks, reports, evidence.posterior())
+        chance = poisson_marginals(reports, geometry * affinity, rest) * taken[reports]
+        unprompted = self._predicted(tracks, reports, evidence.posterior(self._is_independent))[0]
+        log_odds = _log_odds(pairs, chance, geometry * unprompted)
+        self._absorb(tracks, reports, chance, expected, log_odds)
+        self._learn_noise(tracks[placed > CLEARLY_PLACED], reports[placed > CLEARLY_PLACED])
+        return chance
 
     def _is_independent(self, key: Key) -> bool:
         """Whether a channel can place these reports without echoing what they say."""
@@ -188,35 +166,30 @@ class Features:
         return np.concatenate(fits) / average(known)[tracks]
 
     def _absorb(
-        self, tracks: IntArray, reports: IntArray, informed: Claims, wary: Claims, apart: FloatArray
+        self,
+        tracks: IntArray,
+        reports: IntArray,
+        chance: FloatArray,
+        expected: dict[Said, FloatArray],
+        log_odds: FloatArray,
     ) -> None:
-        """Add each pair's factor to its track's channels.
-
-        A correlated channel holds an average of recent reports. Were it to pick them by what it
-        already holds, a mistake would confirm itself for ever. So it goes by the `wary` claims, in
-        which a track that is new or may have been swapped does not use that, and for
-        which reports count only as far as their bearings set them `apart`.
-        """
-        evidence = self._evidence
-
-        def by_track(values: FloatArray) -> FloatArray:
-            return np.bincount(tracks, values, len(evidence))  # type: ignore[return-value]
-
+        """Add each pair's factor to its track's channels. A correlated one averages recent ones."""
+        count = len(self._evidence)
         for key in self._likelihoods:
-            channel, clarity = evidence.channel((self._sensor, *key)), self._clarity[key][reports]
-            claims = wary if channel.correlation else informed
-            worth = clarity * apart if channel.correlation else np.sign(clarity)
-            chance = claims.chance * (clarity > 0)
-            self._add(key, channel, (tracks, reports), worth, chance, claims.expected[key])
-            channel.weight += by_track(chance * worth)
-            channel.square += by_track(chance * worth**2)
-            channel.resolved += by_track(chance * (claims.resolution - JITTER))
-            np.maximum(channel.resolved, 0, out=channel.resolved)
+            channel = self._evidence.channel((self._sensor, *key))
+            clarity = self._clarity[key][reports]
+            worth, beta = (
+                clarity if channel.correlation else np.sign(clarity),
+                chance * (clarity > 0),
+            )
+            self._add(key, channel, (tracks, reports), worth, beta, expected[key])
+            channel.weight += np.bincount(tracks, beta * worth, count)
+            channel.square += np.bincount(tracks, beta * worth**2, count)
+            channel.log_odds += np.bincount(tracks, log_odds * (clarity > 0), count)
+            np.maximum(channel.log_odds, 0, out=channel.log_odds)
             if channel.correlation:
                 channel.shrink(MEMORY)
-                settling = chance * (clarity * np.tanh(claims.resolution)) ** 4
-                evidence.doubt *= np.exp(-SETTLING * by_track(settling))
-            own = (informed.chance > CLEARLY_OWN) & (clarity > 0)
+            own = beta > CLEARLY_OWN
             if key == CAPTURE:
                 self._count_captures(tracks[own], self._said[key][reports[own]])
             elif key[1] != READING:
@@ -287,14 +260,19 @@ def _blocks(pairs: int, values: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, max(pairs, 1), size)]
 
 
-def _resolution(reports: IntArray, weights: FloatArray) -> FloatArray:
-    """How well each candidate is told from the one most like it, for the same report, in nats.
+def _log_odds(pairs: Pairs, chance: FloatArray, weights: FloatArray) -> FloatArray:
+    """What each pair's report says against its track having swapped with the nearest in bearing.
 
-    Tracks that always score alike could have each other's evidence, however much there is.
+    A swap gives each of the two the other's β, which costs (β - β′) ln(weight / weight′).
     """
-    scores = np.log(weights + 1e-300)
-    order = np.lexsort((scores, reports))
-    gaps = np.where(np.diff(reports[order]), np.inf, np.diff(scores[order]))
-    nearest = np.empty(len(scores))
-    nearest[order] = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))[: len(order)]
-    return np.minimum(nearest**2 / 2, MOST_RESOLUTION)
+    scores, places = np.log(weights + 1e-300), np.nan_to_num(pairs.miss)
+    order = np.lexsort((scores, places, pairs.columns))
+    edge = np.diff(pairs.columns[order], prepend=-1, append=-1) != 0
+    apart = np.where(edge, np.inf, np.diff(places[order], prepend=0, append=0))
+    nearest = np.empty_like(order)
+    nearest[order] = order[
+        np.arange(len(order)) + (apart[1:] < apart[:-1]) * 2 + edge[:-1] * edge[1:] - 1
+    ]
+    gap = (scores - scores[nearest]).clip(-MOST_ODDS, MOST_ODDS)
+    odds = (chance - chance[nearest]) * gap - (chance + chance[nearest]) * JITTER
+    return np.where(nearest == np.arange(len(order)), chance * MOST_ODDS, odds)

@@ -41,7 +41,7 @@ class Fuser:
     def take_plots(self, sensor: int, plots: Reports) -> tuple[IntArray, FloatArray]:
         """Each plot's track (0 for none), and the probability that it is that track's own."""
         before, measured = self.tracker.confirmed, self._prepared(sensor, plots)
-        features = Features(self._evidence, sensor, plots) if plots.said else None
+        features = Features(self._evidence, sensor, plots.said, len(plots)) if plots.said else None
 
         def affinity(tracks: IntArray, reports: IntArray) -> FloatArray:
             assert features is not None
@@ -63,7 +63,7 @@ class Fuser:
     ) -> tuple[IntArray, FloatArray]:
         """The same for reports with no position, of which the `fresh` ones have not been tried."""
         before, measured = self.tracker.confirmed, self._prepared(sensor, reports)
-        features = Features(self._evidence, sensor, reports)
+        features = Features(self._evidence, sensor, reports.said, len(reports))
         outcome = self.tracker.take_bearings(sensor, measured, fresh, features)
         numbers, model = self._follow(before, outcome), self.tracker.sensors[sensor]
         self.watch.see(sensor, reports, numbers)

@@ -149,11 +149,10 @@ class Hypotheses:
             meaning = number_meaning(model.edges, words, units_of(name))
         else:
             meaning = _numbers_only
-        table = np.ascontiguousarray(model.table.T)
         return Quantity(
             model,
-            lambda likelihood: (likelihood @ table)[:, self.owner],
-            table @ (self.prior @ self.membership),
+            lambda likelihood: model.class_likelihood(likelihood)[:, self.owner],
+            self.prior @ self.membership @ model.table,
             lru_cache(REMEMBERED_STATEMENTS)(partial(parse_statement, meaning=meaning)),
         )
 

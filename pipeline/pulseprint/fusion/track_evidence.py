@@ -56,7 +56,6 @@ class TrackEvidence:
         self.speeds = np.zeros((0, 3))  # see `speed_sums`
         self.captures = Sparse()  # how often each emitter was heard
         self.first_time = np.zeros(0)
-        self.doubt = np.zeros(0)  # from 1 for a track that is new or was just confused, to 0
         self.shown: BoolArray = np.zeros(0, dtype=bool)  # whether each probably exists
         self._serials, self._count = np.zeros(0, dtype=int), 0
         self._scatter: dict[tuple[int, str], Scatter] = defaultdict(Scatter)
@@ -75,7 +74,7 @@ class TrackEvidence:
                 np.zeros((len(self), len(values.prior))),
                 weight=np.zeros(len(self)),
                 square=np.zeros(len(self)),
-                resolved=np.zeros(len(self)),
+                log_odds=np.zeros(len(self)),
                 latest=np.full(len(self), None),
             )
             self.channels = dict(sorted(self.channels.items()))
@@ -90,12 +89,12 @@ class TrackEvidence:
 
         if len(kept) == len(self) == count:
             return
-        self.speeds, self.doubt = moved(self.speeds), moved(self.doubt, 1.0)
+        self.speeds = moved(self.speeds)
         self.captures, self.first_time = self.captures.take(kept), moved(self.first_time, time)
         self._serials = np.append(self._serials[kept], self._count + np.arange(count - len(kept)))
         self._count += count - len(kept)
         for each in self.channels.values():
-            for name in ("total", "weight", "square", "resolved"):
+            for name in ("total", "weight", "square", "log_odds"):
                 setattr(each, name, moved(getattr(each, name)))
             each.latest, each.platforms = moved(each.latest, None), each.platforms.take(kept)
 
@@ -104,7 +103,6 @@ class TrackEvidence:
         if confusion.max(initial=0) < 1e-3:
             return
         share = np.clip(2 * confusion, 0, 1)
-        self.doubt += share * (1 - self.doubt)
         for (_, _, form), each in self.channels.items():
             each.shrink(KEPT_IN_CONFUSION[form], share)
         keep, captures = KEPT_IN_CONFUSION[READING], self.captures
@@ -119,7 +117,6 @@ class TrackEvidence:
         self.channels = {key: each for key, each in self.channels.items() if key[0] != sensor}
         for key in [key for key in self._scatter if key[0] == sensor]:
             del self._scatter[key]
-        self.doubt[:] = 1
 
     def noise(self, sensor: int, name: str) -> float:
         """For readings that state none: their scatter, and at least the spread of a class."""

@@ -33,12 +33,7 @@ class Features(Protocol):
     stray: FloatArray
 
     def share(
-        self,
-        tracks: IntArray,
-        reports: IntArray,
-        geometry: FloatArray,
-        rest: FloatArray,
-        taken: BoolArray,
+        self, pairs: passive.Pairs, geometry: FloatArray, rest: FloatArray, taken: BoolArray
     ) -> FloatArray:
         """β of pairs with these weights, against the `rest`, for the reports `taken` now."""
 
@@ -194,7 +189,7 @@ class Tracker:
         # Judged by bearing alone, or a track's wrong beliefs would keep out what corrects them.
         taken = explained > stray + (1 + CAUTION) * hopeful
         weights *= passive.kinship(tracks, pairs, located)
-        chance = features.share(rows, columns, weights, hopeful + stray * features.stray, taken)
+        chance = features.share(pairs, weights, hopeful + stray * features.stray, taken)
         passive.steer(tracks, now, mean, reports, pairs, chance * new[columns])
         if step_s:
             passive.note_hits(tracks, sensor, pairs, chance * new[columns], rates, step_s)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,17 @@ from pulseprint.evidence.bayes import normalised
 from pulseprint.experiments.metrics import calibration_error, log_loss
 from pulseprint.experiments.ships.settings import TABLE_III, ShipClass, ShipSettings
 from pulseprint.files.arrays import FloatArray, IntArray
-from pulseprint.fusion.attributes import Fluctuating, Measured
+from pulseprint.fusion.features import Features
+from pulseprint.fusion.hypotheses import Hypotheses
 from pulseprint.fusion.library import ClassLibrary
+from pulseprint.fusion.reports.batch import READING
+from pulseprint.fusion.scenario import Sensor
+from pulseprint.fusion.track_evidence import Key, TrackEvidence
 from pulseprint.simulation.randomness import generator
 from pulseprint.tracking.conversion import bearing_of, unbiased_conversion
 from pulseprint.tracking.imm import ImmBank, ModeTable
 from pulseprint.tracking.settings import Mode, Motion
-from pulseprint.tracking.speed import cruise_speed, speed_estimate, speed_sums
+from pulseprint.tracking.speed import speed_estimate, speed_sums
 
 TABLE_IV = {"v": 0.82, "alpha": 0.87, "L": 0.90, "v+alpha": 0.98, "v+L": 0.92, "v+L+alpha": 0.99}
 CLASSIFIERS = ("recursive", "exact")
@@ -102,17 +106,16 @@ def run(settings: ShipSettings) -> dict[str, pd.DataFrame]:
 def observe(ships: Ships, settings: ShipSettings, rng: np.random.Generator) -> Iterator[Evidence]:
     """Both classifiers' evidence after each step.
 
-    `recursive` multiplies a class likelihood a step, as the paper does. `exact` first pools the
-    steps into one likelihood of the attribute, as the fusion centre does.
+    `recursive` multiplies a class likelihood a step, as the paper does. `exact` is the fusion
+    centre's own evidence on a track, which pools the steps into one likelihood of each attribute.
     """
     library = paper_library(settings)
     speed_law, scale, length_law = (_column(settings, name) for name in ShipClass.model_fields)
-    speed_model, length_model = (Measured(library.distributions(n)) for n in ("speed", "length"))
-    amplitude_model = Fluctuating(library.distributions("amplitude"))
-    count = len(ships.kind)
-    recursive = {feature: np.zeros((count, len(scale))) for feature in ("v", "alpha", "L")}
-    speeds, lengths, powers = np.zeros((count, 3)), np.zeros(count), np.zeros(count)
-    for step, (motion, speed, variance) in enumerate(_track(library, ships, settings, rng), 1):
+    count, classes = len(ships.kind), len(scale)
+    recursive = {feature: np.zeros((count, classes)) for feature in ("v", "alpha", "L")}
+    evidence, rows = TrackEvidence(Hypotheses(library, 0.01), [Sensor()]), np.arange(count)
+    evidence.realign(rows[:0], count, 0.0)
+    for motion, speed, variance in _track(library, ships, settings, rng):
         amplitude = rng.rayleigh(scale[ships.kind])
         length = rng.normal(ships.length, settings.length_noise_m)
 
@@ -120,23 +123,22 @@ def observe(ships: Ships, settings: ShipSettings, rng: np.random.Generator) -> I
         recursive["alpha"] -= 2 * np.log(scale) + (amplitude[:, None] / scale) ** 2 / 2
         recursive["L"] += _log_normal(length, length_law, settings.length_noise_m**2)
 
-        speeds += speed_sums(speed, variance)
-        lengths += length
-        powers += amplitude**2
-        cruise, cruise_variance = cruise_speed(speeds)
-        pooled: dict[str, tuple[Measured | Fluctuating, Any, Any, int]] = {
-            "v": (speed_model, cruise, np.sqrt(cruise_variance), 1),
-            "alpha": (amplitude_model, np.sqrt(powers / step), 0.0, step),
-            "L": (length_model, lengths / step, settings.length_noise_m, step),
-        }
+        evidence.speeds += speed_sums(speed, variance)
+        readings = {"amplitude": (amplitude, 0), "length": (length, settings.length_noise_m)}
+        said = {(n, READING): np.column_stack(np.broadcast_arrays(*r)) for n, r in readings.items()}
+        Features(evidence, 0, said, count).give(rows, rows, np.ones(count))
         exact = {
-            feature: model.class_log_likelihood(repeats * model.log_likelihood(mean, noise))[:, :-1]
-            for feature, (model, mean, noise, repeats) in pooled.items()
+            feature: evidence.likelihood(partial(_is_of, name), name == "speed").scores[:, :classes]
+            for feature, name in {"v": "speed", "alpha": "amplitude", "L": "length"}.items()
         }
         yield {
             "recursive": recursive | {"v": recursive["v"] + motion},
             "exact": exact | {"v": exact["v"] + motion},
         }
+
+
+def _is_of(name: str, key: Key) -> bool:
+    return key[1] == name
 
 
 def _track(
