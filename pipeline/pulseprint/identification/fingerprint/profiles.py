@@ -23,6 +23,8 @@ SAME_MODE = 0.06  # the share by which a mode's width or sweep may differ betwee
 SAME_TRAIN = 0.15  # likewise between pulses, which are noisier
 MOST_MODES = 4
 LEVELLED_DEPTHS = (80, 40)  # the samples that format 1 kept of each edge
+HOPPING = 0.1  # of the amplitude: how an edge changes from the band's centre to its limit
+
 LEAST_SHARE = 0.1  # of a train's pulses: fewer are strays
 
 
@@ -168,11 +170,11 @@ def _mean(profiles: Array) -> Array:
         share = 1 / scatter / np.sum(1 / scatter)
         strayed = np.mean(np.abs(scaled - share @ scaled) ** 2, axis=1)
         scatter = np.maximum(profiles["noise"], strayed / np.maximum(1 - share, 0.5))
-    share = 1 / scatter / np.sum(1 / scatter)
+    share = _balanced(1 / scatter, profiles["carrier_hz"] / profiles["rate_hz"])
 
     mean = from_features((share @ features)[None])
     mean["pulses"], mean["margins"], mean["clipped"] = count, margins, profiles["clipped"].mean()
-    mean["scatter"] = count / np.sum(1 / scatter)
+    mean["scatter"] = count * share**2 @ scatter
     for exact in ("law", "rate_hz", "levelled"):
         mean[exact] = profiles[exact][0]
     mean["harmonics"] = mean["intermediate_hz"] = 0
@@ -181,6 +183,19 @@ def _mean(profiles: Array) -> Array:
         mean["harmonics"] = np.average(heard["harmonics"], axis=0, weights=1 / heard["noise"])
         mean["intermediate_hz"] = np.median(heard["intermediate_hz"])
     return mean
+
+
+def _balanced(weights: FloatArray, carriers: FloatArray) -> FloatArray:
+    """Shares whose mean is that over an even spread of the carriers, whichever hops were heard.
+
+    Filters and reflections shape each hop's edges a little otherwise. This is kriging, with a line
+    and a parabola in the carrier as the trend. `carriers` are over the sample rate.
+    """
+    place = 2 * carriers - carriers.min() - carriers.max()
+    trend = HOPPING * np.column_stack([place, place**2 - np.ptp(place) ** 2 / 12])
+    pull = np.linalg.solve(np.eye(2) + trend.T * weights @ trend, weights @ trend)
+    shares = weights * (1 - trend @ pull)
+    return shares / shares.sum()
 
 
 def edge_durations(profiles: Array) -> FloatArray:
