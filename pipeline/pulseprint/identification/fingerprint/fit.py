@@ -77,8 +77,8 @@ def fit(
     keys = geometries(profiles[usable], prior.reference)
     for rows in alike(*keys.T):
         geometry = Geometry(*keys[rows[0]].tolist())
-        # One pulse is too noisy to show another receiver.
-        tried = receivers if geometry.pulse_noise else ONE_RECEIVER
+        # One pulse is too noisy to gain from knowing the receiver.
+        tried = receivers if geometry.pulse_noise else {1.0: 0.0}
         for block in np.array_split(usable[rows], 1 + len(rows) // BLOCK):
             yield from _fit(prior, profiles[block], block, geometry, tried)
 
@@ -102,7 +102,7 @@ def _fit(
         found = np.zeros((2, len(which)))
         for same in alike(steps[which], paths):
             step, path = int(steps[which[same[0]]]), int(paths[same[0]])
-            whiten = _inform(errors, step, path, SAME_RECEIVER, terms).whiten
+            whiten = _inform(errors, step, path, min(receivers), terms).whiten
             squares = np.sum(whiten(observed[which[same]]) ** 2, axis=1)
             found[:, same] = -squares / 2 - whiten.volume - path * ROUGHER_PATH, squares
         return found
