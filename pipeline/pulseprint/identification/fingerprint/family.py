@@ -33,7 +33,7 @@ PRIOR_DEGREES = 2.0  # what the prior of each cause's size is worth
 PRIOR_UNITS = 6.0  # what the causes are worth against the units' own scatter
 ROUNDS = (4, 3)  # of learning, before and after that scatter joins the causes
 REFERENCE_PROFILES = 8
-MOST_STEPS = 8  # towards a reference
+STEPS, RIPPLE_ROUNDS = 3, 5  # towards a reference, and towards its ripples in each
 FAINT = 0.003  # a tolerance's variance over the noise's, below which nothing is learned of it
 LEAST_SPREAD = 0.02  # of the noise: an axis along which units differ less is dropped
 
@@ -149,32 +149,34 @@ def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Refe
     clearest = clearest[: max(REFERENCE_PROFILES, len(profiles) // 2)]
     widest = clearest[np.argsort(-profiles["width_s"][clearest], kind="stable")]
     few = profiles[widest[evenly(len(widest), REFERENCE_PROFILES)]]
-    for turn in range(MOST_STEPS):
+    for turn in range(STEPS):
         prior, unit = Prior.untaught(reference), np.eye(reference.tolerances.shape[1])
         heard = _messages(prior, few).widened(unit)
         heard = Message(heard.precision.sum(axis=0), heard.linear.sum(axis=0))
         change = heard.posterior(0 * heard.linear, ANY_DESIGN**2 * unit)[0]
-        growth = _ripple_growth(prior, few, change) if turn else np.ones(1)
-        ripples = np.maximum(reference.ripples * growth, LEAST_RIPPLE)
+        ripples = _ripples(prior, few, change) if turn else reference.ripples
         reference = replace(reference.moved(prior.basis @ change), ripples=ripples)
-        if turn and growth.max() < 2:
-            break
     return reference
 
 
-def _ripple_growth(prior: Prior, profiles: Array, mean: FloatArray) -> FloatArray:
-    """The power that sweeps show at each ripple's delay, over what the reference expects there."""
-    found, expected = np.full((2, 2 * len(prior.reference.ripples)), 1e-9)
+def _ripples(prior: Prior, profiles: Array, mean: FloatArray) -> FloatArray:
+    """The power of the ripple that sweeps show at each delay, by evidence updates."""
+    before, shown = prior.reference.ripples, []
     for fits in fit(prior, profiles[profiles["law"] == Law.SWEPT]):
-        shared = fits.information
-        unsure = np.linalg.inv(np.eye(len(mean)) + shared.precision)
-        left = fits.white - shared.terms @ mean
-        left -= left @ shared.terms @ unsure @ shared.terms.T
+        shared, terms = fits.information, fits.information.terms
         ripples = shared.whiten(shared.errors.ripples.T)
-        overlap = ripples @ shared.terms
-        found += np.sum((left @ ripples.T) ** 2, axis=0)
-        expected += len(left) * (np.vecdot(ripples, ripples) - np.vecdot(overlap @ unsure, overlap))
-    return np.add(*np.split(found, 2)) / np.add(*np.split(expected, 2))
+        apart = ripples - ripples @ terms @ np.linalg.solve(
+            np.eye(len(mean)) + shared.precision, terms.T
+        )
+        shown += [(apart @ ripples.T, apart @ (white - terms @ mean)) for white in fits.white]
+    powers = before
+    for _ in range(RIPPLE_ROUNDS * bool(shown)):
+        heard = Message(*map(np.array, zip(*shown, strict=True)))
+        heard = heard.widened(np.diag(np.tile(powers / before - 1, 2)))
+        parts = heard.linear**2, np.diagonal(heard.precision, 0, 1, 2)
+        found, expected = (part.reshape(-1, len(before)).sum(axis=0) + 1e-9 for part in parts)
+        powers = np.maximum(powers * found / expected, LEAST_RIPPLE)
+    return powers
 
 
 def _messages(prior: Prior, profiles: Array) -> Message:
