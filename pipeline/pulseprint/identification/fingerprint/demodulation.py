@@ -1,6 +1,7 @@
 """From cuts to profiles: align each edge between samples, and take the phase law out."""
 
 import numpy as np
+from scipy.fft import fft, ifft
 
 from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint import harmonics
@@ -67,7 +68,7 @@ def _stack(
     sweep = profiles["sweep_hz"][:, None] / rate_hz / width
 
     first = np.floor(rise).astype(int) - margins[0]
-    spectrum = np.fft.fft(_frames(pulses, rows, first[:, 0], length))
+    spectrum = fft(_frames(pulses, rows, first[:, 0], length))
     spectrum *= (1 / np.sqrt(measured.signal_power[:, None])).astype(np.float32)
     cycles = np.fft.fftfreq(length).astype(np.float32)
     depths = [np.arange(length) + 0.5 - margin for margin in margins]
@@ -76,8 +77,8 @@ def _stack(
     sweeps = [phasor(sweep / 2 * t**2) for t in centred]
     # The forward transform runs backwards in time, so both edges come out by depth.
     edges = [
-        np.fft.ifft(spectrum * phasor(delays[0] * cycles)),
-        np.fft.fft(spectrum * phasor(delays[1] * cycles), norm="forward")[:, : sweeps[1].shape[1]],
+        ifft(spectrum * phasor(delays[0] * cycles)),
+        fft(spectrum * phasor(delays[1] * cycles), norm="forward")[:, : sweeps[1].shape[1]],
     ]
     edges = [
         z * (phasor(carrier * t) * s).conj() for z, t, s in zip(edges, centred, sweeps, strict=True)

@@ -94,7 +94,8 @@ def _fit(
     errors = errors_of(prior, geometry)
     observed = _observed(prior.reference, profiles, geometry) - errors.mean
     size, expected = observed.shape[1], profiles["scatter"] / profiles["pulses"]
-    steps = np.rint(np.log(expected) / NOISE_STEP).astype(int)
+    stride = 1 if geometry.pulse_noise else 2  # one pulse's noise is known less well
+    steps = stride * np.rint(np.log(expected) / (stride * NOISE_STEP)).astype(int)
     paths, unsettled = np.zeros_like(steps), np.arange(len(steps))
 
     def weigh(which: IntArray, paths: IntArray, terms: str) -> FloatArray:

@@ -9,6 +9,7 @@ tells a harmonic from a spur of the receiver's, so plain pulses show none.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.fft import fft
 
 from pulseprint.files.arrays import BoolArray, ComplexArray, FloatArray
 from pulseprint.identification.fingerprint.profiles import HARMONIC_ORDERS
@@ -63,7 +64,7 @@ def measure(
         if not len(rows := np.flatnonzero(~heard)):
             break
         tone = tone * sweep.conj()
-        spectrum = power_of(np.fft.fft(tone[rows], length))
+        spectrum = power_of(fft(tone[rows], length))
         outside = np.abs(np.fft.fftfreq(length)) > multiple * np.abs(band[rows])
         peak = np.argmax(spectrum * outside, axis=1)
         around = np.take_along_axis(spectrum, (peak[:, None] + np.arange(-1, 2)) % length, axis=1)
