@@ -22,6 +22,7 @@ from pulseprint.identification.fingerprint.terms import RIPPLE_DELAYS_S, Referen
 
 WIDTH_STEP = 0.02  # in log width and log sweep
 TUNING_STEP = 1 / 32  # of the sample rate
+HOPS = (np.arange(16) - 7.5) / 16  # as shares of their range
 PASSBAND = 0.44  # of the sample rate: where a decimating receiver's response is down by half
 SKIRT = 0.02  # of the band: the scale of that fall
 SKIRT_ERRORS = {-0.04: 0.3, 0.02: 0.4, 0.08: 0.25, 0.14: 0.08}
@@ -45,6 +46,7 @@ class Geometry(NamedTuple):
     width_s: float
     sweep_hz: float
     carrier_hz: float
+    hop_hz: float
     low_hz: float
     high_hz: float
     lead: float
@@ -80,6 +82,7 @@ def geometries(profiles: Array, reference: Reference) -> FloatArray:
     from_carrier = rounded(clear_hz - profiles["carrier_hz"][:, None], 0.2)
     clear_hz = np.where(narrowed, carrier_hz[:, None] + from_carrier, limit_hz * [-1, 1])
     shape = [rate_hz, rounded(profiles["width_s"]), rounded(profiles["sweep_hz"]), carrier_hz]
+    shape.append(np.rint(profiles["hop_hz"] / step_hz) * step_hz)
     flags = [profiles["law"], profiles["levelled"]]
     heard = profiles["intermediate_hz"] != 0
     retuning = profiles["intermediate_hz"] / (reference.intermediate_hz or np.inf) - 1
@@ -185,7 +188,7 @@ class _Receiver:
     """From the envelope at the instants `time_s` to one edge's bins, through the band filter.
 
     Near the edge the filter acts on the spectrum. Further in the envelope is slow, and the filter
-    only scales it by the response at the frequency of the moment.
+    only scales it by the response at the frequency of the moment. A hopper's is the mean of its hops'.
     """
 
     def __init__(self, reference: Reference, geometry: Geometry, edge: int, bins: IntArray) -> None:
@@ -216,13 +219,14 @@ class _Receiver:
         offsets_hz = np.fft.fftfreq(count, 1 / (fineness * band_hz))
         edge_hz = geometry.carrier_hz - inward * geometry.sweep_hz / 2
         far_hz = edge_hz + geometry.sweep_hz * inward * depth_s[~near] / geometry.width_s
-        self.frequency_hz = np.concatenate([edge_hz + offsets_hz, far_hz])
+        hops_hz = geometry.hop_hz * (HOPS if geometry.hop_hz else np.zeros(1))
+        self.frequency_hz = hops_hz[:, None] + np.concatenate([edge_hz + offsets_hz, far_hz])
         turns = np.outer(inward * depth_s[near] - grid_s[0], offsets_hz)
         self.near = average[:, near] @ np.exp(2j * np.pi * turns) / count
         self.far, self.taper = average[:, ~near], taper
 
     def matrix(self) -> ComplexArray:
-        near, far = np.split(self._response(), [len(self.taper)])
+        near, far = np.split(self._response().mean(axis=0), [len(self.taper)])
         return np.hstack([np.fft.fft(self.near * near) * self.taper, self.far * far])
 
     def errors(self, pulse: ComplexArray) -> ComplexArray:
@@ -234,7 +238,7 @@ class _Receiver:
             shapes += [*(size * np.exp(-(((self._inside() - inside) / (2 * SKIRT)) ** 2) / 2))]
         near, far = np.split(pulse, [len(self.taper)])
         spectrum = np.concatenate([np.fft.fft(near * self.taper), far])
-        changes = np.array(shapes) * spectrum
+        changes = np.mean(shapes, axis=1) * spectrum
         return np.hstack([self.near, self.far]) @ changes.T
 
     def _response(self) -> FloatArray:

@@ -53,6 +53,7 @@ PROFILE = np.dtype(
         ("rate_hz", "f4"),
         ("width_s", "f4"),
         ("carrier_hz", "f4"),  # from the receiver's tuning
+        ("hop_hz", "f4"),  # from the lowest carrier of a train to its highest
         ("sweep_hz", "f4"),  # from edge to edge, with its sign
         ("law", "f4"),
         ("clear_hz", "f4", 2),  # the band that reached the cut, from the tuning
@@ -175,6 +176,7 @@ def _mean(profiles: Array) -> Array:
     mean = from_features((share @ features)[None])
     mean["pulses"], mean["margins"], mean["clipped"] = count, margins, profiles["clipped"].mean()
     mean["scatter"] = count * share**2 @ scatter
+    mean["hop_hz"] = np.ptp(profiles["carrier_hz"])
     for exact in ("law", "rate_hz", "levelled"):
         mean[exact] = profiles[exact][0]
     mean["harmonics"] = mean["intermediate_hz"] = 0
