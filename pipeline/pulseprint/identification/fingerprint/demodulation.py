@@ -27,6 +27,8 @@ LEAST_BEATING_SWEEP = 8.0  # below it a beat is too slow to be told from droop
 COHERENT = 0.8  # the share of a pulse's power that adds up in phase, if its law is the right one
 QUIETEST = 1e-6
 RIPPLE = 0.008  # in a bin, from the beats that only a linear sweep lets us take out
+LEAST_JUMP = 0.03  # rad: a smaller step of phase is no change of chip
+MENDING = 0.25  # the share of the dents between chips that bridging them leaves
 CLIPPING = 0.2  # in a bin: so much depends on the level and on the carrier's phase
 
 
@@ -98,7 +100,7 @@ def _stack(
         for z in edges:
             z[lawless] = _amplitude(z[lawless], profiles["noise"][lawless, None])
         mended = np.sum(np.abs(edges[0]), axis=1, where=on)
-        profiles["error"] += lawless * (RIPPLE + np.maximum(mended - dented, 0) / count)
+        profiles["error"] += lawless * (RIPPLE + MENDING * np.maximum(mended - dented, 0) / count)
 
     beating = np.abs(sweep * width**2)[:, 0] >= LEAST_BEATING_SWEEP
     if (beating := beating & ~lawless & (profiles["clipped"] == 0)).any():
@@ -147,13 +149,18 @@ def _frames(pulses: Pulses, rows: IntArray, first: IntArray, length: int) -> Com
 
 
 def _amplitude(signal: ComplexArray, noise: FloatArray) -> FloatArray:
-    """The magnitude, without the dents between chips, and less what noise adds to it."""
+    """The magnitude, bridged where the phase jumps between chips, and less what noise adds to it."""
     from scipy.ndimage import median_filter  # slow to import, and seldom needed
 
-    magnitude = np.abs(signal)
-    usual = median_filter(magnitude, (1, max(7, signal.shape[1] // 128 | 1)), mode="nearest")
-    magnitude = np.where(magnitude < usual - 2 * np.sqrt(noise), usual, magnitude)
-    return magnitude - noise / np.sqrt(16 * usual**2 * (usual**2 > 4 * noise) + 1.3 * noise)
+    span = (1, max(15, signal.shape[1] // 64 | 1))
+    turn = np.roll(signal, -1, axis=1) * np.roll(signal, 1, axis=1).conj()
+    usual = median_filter(turn.real, span) + 1j * median_filter(turn.imag, span)
+    jump = np.abs(np.angle(turn * usual.conj())) * np.sqrt(np.abs(usual))
+    steady = np.flatnonzero(jump <= 2.5 * np.sqrt(noise) + LEAST_JUMP)
+    magnitude = np.interp(np.arange(signal.size), steady, np.abs(signal.flat[steady]))
+    magnitude = magnitude.reshape(signal.shape)
+    power = median_filter(magnitude, (1, span[1] // 2)) ** 2
+    return magnitude - noise / np.sqrt(16 * power * (power > 4 * noise) + 1.3 * noise)
 
 
 def _beats(
