@@ -149,7 +149,7 @@ def _frames(pulses: Pulses, rows: IntArray, first: IntArray, length: int) -> Com
 
 
 def _amplitude(signal: ComplexArray, noise: FloatArray) -> FloatArray:
-    """The magnitude, bridged where the phase jumps between chips, and less what noise adds to it."""
+    """The magnitude, bridged where the phase jumps between chips."""
     from scipy.ndimage import median_filter  # slow to import, and seldom needed
 
     span = (1, max(15, signal.shape[1] // 64 | 1))
@@ -158,9 +158,7 @@ def _amplitude(signal: ComplexArray, noise: FloatArray) -> FloatArray:
     jump = np.abs(np.angle(turn * usual.conj())) * np.sqrt(np.abs(usual))
     steady = np.flatnonzero(jump <= 2.5 * np.sqrt(noise) + LEAST_JUMP)
     magnitude = np.interp(np.arange(signal.size), steady, np.abs(signal.flat[steady]))
-    magnitude = magnitude.reshape(signal.shape)
-    power = median_filter(magnitude, (1, span[1] // 2)) ** 2
-    return magnitude - noise / np.sqrt(16 * power * (power > 4 * noise) + 1.3 * noise)
+    return magnitude.reshape(signal.shape)
 
 
 def _beats(

@@ -173,8 +173,11 @@ def _observed(reference: Reference, profiles: Array, geometry: Geometry) -> Floa
         rest.append(profiles["harmonics"])
     if geometry.law == Law.OTHER:
         size = np.abs(plan.reference)
-        gain = np.maximum(bins.real @ (size * plan.samples) / (size**2 @ plan.samples), 0.1)
-        return bins.real / gain[:, None] - size
+        noise = profiles["noise"][:, None] * (1e-6 if geometry.levelled else 1)
+        # Noise raises a magnitude to Rice's mean, which this meets at both ends.
+        mean = np.sqrt(size**2 + noise * (0.5 + (np.pi / 4 - 0.5) * np.exp(-(size**2) / noise)))
+        weights = size * plan.samples
+        return bins.real / np.maximum(bins.real @ weights / (mean @ weights), 0.1)[:, None] - mean
     departure = _registered(bins, plan)
     return np.hstack([departure.real, departure.imag, *rest])
 
