@@ -188,7 +188,8 @@ class _Receiver:
     """From the envelope at the instants `time_s` to one edge's bins, through the band filter.
 
     Near the edge the filter acts on the spectrum. Further in the envelope is slow, and the filter
-    only scales it by the response at the frequency of the moment. A hopper's is the mean of its hops'.
+    only scales it by the response at the frequency of the moment.
+    A hopper's filter is the mean of its hops'.
     """
 
     def __init__(self, reference: Reference, geometry: Geometry, edge: int, bins: IntArray) -> None:
