@@ -30,15 +30,10 @@ def is_one_hopper(arrivals: Arrivals, carriers: int) -> bool:
     """Whether the pulses of several carriers never cross.
 
     Two radars of one model may not cross for a long while, so two carriers must also make an
-    unbroken train, or lie on one grid.
+    unbroken train.
     """
-    intervals = arrivals.intervals()
-    if len(intervals) < 7 or not is_regular(arrivals):
-        return False
-    if carriers > 2 or is_unbroken(arrivals):
-        return True
-    on_grid = np.mean(recurrences(intervals, arrivals.tolerance_s) > 0.05 * len(intervals)) > 0.8
-    return bool(on_grid) and not _creeps(intervals, arrivals.tolerance_s)
+    enough = len(arrivals.intervals()) >= 7
+    return enough and is_regular(arrivals) and (carriers > 2 or is_unbroken(arrivals))
 
 
 def _creeps(spans: FloatArray, tolerance_s: float) -> bool:

@@ -31,7 +31,7 @@ from pulseprint.pulses.trains.sequences import periodic_sequence
 MOST_TRAINS = 64
 FEWEST_HOPS = 4  # carriers; fewer may be as many radars, each heard now and then
 FAINT_DB = 8.0  # below this SNR, noise may mangle a short pulse's width and modulation
-SAME_WIDTH = (0.2, 0.05, 0.0125)  # octaves: ever closer, in case two hoppers are nearly alike
+SAME_WIDTH = 0.2  # octaves
 
 
 @dataclass(frozen=True)
@@ -97,10 +97,10 @@ def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[I
 
 
 def _second_clock(arrivals: Arrivals, features: Features) -> BoolArray | None:
-    """Of pulses that no one clock timed, those that amplitude, period or band sets apart."""
+    """Of pulses that no one clock timed, those that waveform, period or band sets apart."""
     if clocks.is_regular(arrivals):
         return None
-    if (side := features.division(AMPLITUDE)) is not None:
+    if (side := features.division(WIDTH, SWEEP, AMPLITUDE)) is not None:
         return side
     if (side := periodic_sequence(arrivals)) is not None:
         return side
@@ -152,9 +152,8 @@ def _hoppers(cores: list[IntArray], arrivals: Arrivals, features: Features) -> l
     left, groups = np.ones(len(cores), bool), []
     broken = np.array([not clocks.is_unbroken(arrivals.take(members)) for members in cores])
     scattered = broken & [clocks.is_scattered(arrivals.take(members)) for members in cores]
-    rounds = [*((broken, within) for within in SAME_WIDTH), (scattered, SAME_WIDTH[0])]
-    for (eligible, within), at in product(rounds, np.flatnonzero(broken)):
-        family = left & eligible & (octaves(centres, centres[at]) < within)
+    for eligible, at in product((broken, scattered), np.flatnonzero(broken)):
+        family = left & eligible & (octaves(centres, centres[at]) < SAME_WIDTH)
         if not family[at] or family.sum() < 2:
             continue
         own = [cores[each] for each in np.flatnonzero(family)]
@@ -194,7 +193,7 @@ def _join(groups: list[list[IntArray]], arrivals: Arrivals, features: Features) 
         return clocks.continues(arrivals, sources[a], sources[b])
 
     def are_locked(a: int, b: int) -> bool:
-        alike = bool(octaves(centres[a], centres[b]) < SAME_WIDTH[0])
+        alike = bool(octaves(centres[a], centres[b]) < SAME_WIDTH)
         return clocks.are_locked(arrivals, sources[a], sources[b], alike)
 
     # Pieces of one train are put together first, since only whole trains show a frame.

@@ -77,19 +77,16 @@ def shows_two_clocks(intervals: FloatArray, share: float) -> bool:
     changes = [np.abs(intervals[lag:] - intervals[:-lag]) for lag in range(1, 9)]
     if min(rank(each, 0.25) for each in changes) < STABILITY * rank(intervals, 0.5):
         return False  # a stagger's levels come again
-    turn, step, drift = (rank(changes[lag - 1], 0.5) for lag in (1, 2, 8))
-    # One clock's steps are as large as its turns. The log of their ratio scatters by 2 / √n.
-    return step < turn * min(0.5, math.exp(-7 / math.sqrt(len(intervals)))) and drift > 1.3 * step
+    # One clock's steps are twice its small turns, even where it loses pulses.
+    turn, step, drift = rank(changes[0], 0.25), rank(changes[1], 0.5), rank(changes[7], 0.5)
+    return step < 0.6 * turn and drift > 1.3 * step
 
 
 def spans_a_hole(intervals: FloatArray) -> BoolArray:
     """The intervals that span a lost pulse or a silence, judged by the short ones around them."""
     nearby = sliding_window_view(np.pad(intervals, 6, mode="reflect"), 13)
     single = nearby <= HOLE * nearby.min(axis=1, keepdims=True)
-    holes = intervals > HOLE * np.sum(nearby * single, axis=1) / single.sum(axis=1)
-    if holes.mean() < 0.7:
-        return holes
-    return intervals > SILENCE * rank(intervals, 0.5)  # arrivals at random have no usual interval
+    return intervals > HOLE * np.sum(nearby * single, axis=1) / single.sum(axis=1)
 
 
 def _one_of_each_frame(width_s: FloatArray) -> BoolArray:
