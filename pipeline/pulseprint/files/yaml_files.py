@@ -69,6 +69,12 @@ def read_yaml(path: str | PathLike[str]) -> Any:
         raise InputError(path, f"is not valid YAML: {str(error).splitlines()[0]}") from error
 
 
+def scalar(text: str) -> Any:
+    """The number, truth value or null that `text` would be in a file, or else the text."""
+    typed = text and text != "<<" and any(re.fullmatch(each, text) for each in _SCALARS.values())
+    return yaml.load(text, _Loader) if typed else text
+
+
 def write_yaml(data: Any, path: str | PathLike[str]) -> None:
     """Write plain data atomically, in order, with the innermost lists on one line."""
     text = yaml.dump(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, FloatArray, IntArray, TextArray
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray, TextArray
 from pulseprint.pulses.batch import Table
 
 
@@ -78,8 +78,8 @@ class Continuous(Table):
         firsts, group = np.unique(signal, return_inverse=True)
         stop_s, lasting = self.stop_s[firsts], self.stop_s - self.start_s
         np.maximum.at(stop_s, group, self.stop_s)
-        means = {
+        means: dict[str, Array] = {
             name: np.bincount(group, getattr(self, name) * lasting) / np.bincount(group, lasting)
             for name in ("low_hz", "high_hz", "amplitude_db", "masking_db")
         }
-        return replace(self.take(firsts), stop_s=stop_s, **means)  # type: ignore[arg-type]
+        return replace(self.take(firsts), stop_s=stop_s, **means)

@@ -122,8 +122,8 @@ def dwells(recording: Recording, search: Search) -> Iterator[Dwell]:
             annotations=search.annotations,
             band_hz=search.band_hz,
         )
-        clock = _Clock(recording.sample_rate_hz, recording.captures, recording.dated)
-        yield from _gather(parts, clock, search)
+        timeline = _Timeline(recording.sample_rate_hz, recording.captures, recording.dated)
+        yield from _gather(parts, timeline, search)
 
 
 def stream_dwells(
@@ -156,12 +156,12 @@ def stream_dwells(
             yield from extractor.push(_checked(block, entry.name))
         yield from extractor.finish()
 
-    clock = _Clock(rate_hz, (capture,), dated)
-    yield from _gather(parts(), clock, replace(search, every_s=search.every_s or STREAM_DWELL_S))
+    timeline = _Timeline(rate_hz, (capture,), dated)
+    yield from _gather(parts(), timeline, replace(search, every_s=search.every_s or STREAM_DWELL_S))
 
 
 @dataclass(frozen=True)
-class _Clock:
+class _Timeline:
     """What places a sample in time, for a recording or a stream."""
 
     rate_hz: float
@@ -190,13 +190,13 @@ def _on_dwells(
     return [work(entry, each) for each in dwells(recording, search)]
 
 
-def _gather(parts: Iterable[Extract], clock: _Clock, search: Search) -> Iterator[Dwell]:
+def _gather(parts: Iterable[Extract], timeline: _Timeline, search: Search) -> Iterator[Dwell]:
     """Deal the detector's parts into dwells. A pulse belongs to the dwell in which it starts."""
     every_s = search.every_s
-    length = round(every_s * clock.rate_hz) if every_s else math.inf
+    length = round(every_s * timeline.rate_hz) if every_s else math.inf
     if length < LEAST_DWELL:
         raise InputError("--every", f"{every_s:g} s is under {LEAST_DWELL} samples")
-    first = searched = clock.captures[0].start
+    first = searched = timeline.captures[0].start
     pulses: list[Descriptors] = []
     reservoir, signals = Reservoir(), Continuous.empty()
     for part in parts:
@@ -211,30 +211,34 @@ def _gather(parts: Iterable[Extract], clock: _Clock, search: Search) -> Iterator
             own = described.start < stop
             reservoir.add(cuts.take(own), described.take(own))
             pulses.append(described.take(own))
-            yield _sorted(pulses, reservoir, signals, range(first, int(stop)), clock)
+            yield _sorted(pulses, reservoir, signals, range(first, int(stop)), timeline)
             cuts, described = cuts.take(~own), described.take(~own)
             first, pulses, reservoir = int(stop), [], Reservoir()
-            signals = signals.take(signals.stop_s > first / clock.rate_hz)
+            signals = signals.take(signals.stop_s > first / timeline.rate_hz)
         if len(described) or not pulses:
             reservoir.add(cuts, described)
             pulses.append(described)
-    last = clock.captures[-1].stop or searched  # a stream's is known only now
+    last = timeline.captures[-1].stop or searched  # a stream's is known only now
     if last > first or any(map(len, pulses)):
-        yield _sorted(pulses, reservoir, signals, range(first, last), clock)
+        yield _sorted(pulses, reservoir, signals, range(first, last), timeline)
 
 
 def _sorted(
-    parts: list[Descriptors], reservoir: Reservoir, signals: Continuous, span: range, clock: _Clock
+    parts: list[Descriptors],
+    reservoir: Reservoir,
+    signals: Continuous,
+    span: range,
+    timeline: _Timeline,
 ) -> Dwell:
     pulses, (cuts, rows) = Descriptors.concatenate(parts), reservoir.sample()
     order = np.lexsort((pulses.toa_s, pulses.channel))
     pulses = pulses.take(order)
     trains = deinterleave(pulses)
     pulses = replace(pulses, kind=np.where(trains.echo, "echo", pulses.kind))
-    bounds_s = span.start / clock.rate_hz, span.stop / clock.rate_hz
+    bounds_s = span.start / timeline.rate_hz, span.stop / timeline.rate_hz
     signals = replace(
         signals, start_s=signals.start_s.clip(*bounds_s), stop_s=signals.stop_s.clip(*bounds_s)
     )
     signals = signals.take(signals.stop_s > signals.start_s)
-    kept, start_s = np.argsort(order)[rows], clock.time_s(span.start)
-    return Dwell(pulses, trains, cuts, kept, signals, span, start_s, clock.dated)
+    kept, start_s = np.argsort(order)[rows], timeline.time_s(span.start)
+    return Dwell(pulses, trains, cuts, kept, signals, span, start_s, timeline.dated)

@@ -165,15 +165,12 @@ def _strongest_tones(spectra: Array) -> tuple[Array, Array]:
     for row in range(count):
         for k in range(size):
             power[k] = parts[row, 2 * k] ** 2 + parts[row, 2 * k + 1] ** 2
-        best = 0
+        best = np.int64(0)
         for k in range(size):
-            best = max(best, np.int64(bits[k]) << 32 | k)  # type: ignore[assignment]
+            best = max(best, np.int64(bits[k]) << 32 | k)
         top = best & 0xFFFFFFFF
-        left, middle, right = (
-            np.sqrt(power[top - 1]),
-            np.sqrt(power[top]),
-            np.sqrt(power[(top + 1) % size]),
-        )
+        left, right = np.sqrt(power[top - 1]), np.sqrt(power[(top + 1) % size])
+        middle = np.sqrt(power[top])
         shift = (right - left) / max(2 * (2 * middle - left - right), 1e-30)
         frequencies[row] = ((top + shift) / size + 0.5) % 1 - 0.5
         peaks[row] = (middle + shift * (right - left) / 4) ** 2

@@ -12,10 +12,9 @@ import numpy as np
 
 from pulseprint.files.arrays import ComplexArray
 from pulseprint.files.errors import InputError, caution
-from pulseprint.pulses.formats import raw
 from pulseprint.pulses.formats.registry import RAW_TYPES
 from pulseprint.pulses.manifest import Entry
-from pulseprint.pulses.recording import as_complex
+from pulseprint.pulses.recording import as_complex, step_of
 
 STDIN = "stdin"  # its name in rows and messages
 READ_BYTES = 1 << 20
@@ -41,10 +40,10 @@ def open_pipe(entry: Entry) -> Iterator[tuple[Iterator[ComplexArray], float]]:
         raise InputError(STDIN, "is a terminal; pipe a receiver's samples into the command")
     if entry.channel:
         raise InputError(STDIN, f"has no channel {entry.channel}, only 0")
-    dtype, reader = np.dtype(RAW_TYPES[entry.format]), _Reader()
+    reader = _Reader()
     with _stopping(reader.stopped):
         reader.start()
-        yield _blocks(reader, entry), 0.0 if dtype.kind == "f" else 2.0 ** (1 - 8 * dtype.itemsize)
+        yield _blocks(reader, entry), step_of(np.dtype(RAW_TYPES[entry.format]))
 
 
 class _Reader(threading.Thread):
@@ -65,10 +64,8 @@ class _Reader(threading.Thread):
             while not self.stopped.is_set() and (chunk := os.read(0, READ_BYTES)):
                 self._chunks.put(chunk)
                 self._sent += len(chunk)
-                while self._sent - self._taken > BUFFER_BYTES and not self.stopped.wait(
-                    POLL_S / 20
-                ):
-                    pass
+                while self._sent - self._taken > BUFFER_BYTES and not self.stopped.is_set():
+                    self.stopped.wait(POLL_S / 20)
             self._chunks.put(b"")
         except OSError as error:
             self._chunks.put(error)
@@ -92,7 +89,8 @@ class _Reader(threading.Thread):
 
 def _blocks(reader: _Reader, entry: Entry) -> Iterator[ComplexArray]:
     """Lag is that of a queue: it grows with the time spent on a block, less the block's own."""
-    size, rest = raw.sample_bytes(entry.format), b""
+    dtype = np.dtype(RAW_TYPES[entry.format])
+    size, rest = 2 * dtype.itemsize, b""
     lag_s, reported_s = 0.0, LATE_S / 2
     for chunk in reader.chunks():
         chunk, began_s = rest + chunk, time.monotonic()
@@ -100,7 +98,7 @@ def _blocks(reader: _Reader, entry: Entry) -> Iterator[ComplexArray]:
         rest = chunk[whole:]
         if not whole:
             continue
-        block = as_complex(raw.parts(memoryview(chunk)[:whole], entry.format)[:, 0])
+        block = as_complex(np.frombuffer(memoryview(chunk)[:whole], dtype).reshape(-1, 2))
         yield block.conj() if entry.inverted else block
         lasts_s = len(block) / (entry.sample_rate_hz or np.inf)
         lag_s = max(lag_s + time.monotonic() - began_s - lasts_s, 0)

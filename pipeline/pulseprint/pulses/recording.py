@@ -73,16 +73,14 @@ class Recording:
         if not 0 < sample_rate_hz < math.inf:
             raise InputError(name, f"its sample rate {sample_rate_hz:g} is not a positive number")
         capture = Capture(0, len(samples), center_frequency_hz, start_time_s)
-        return cls(name, lambda a, b: as_parts(samples[a:b, None]), (capture,), sample_rate_hz)
+        return cls(name, lambda a, b: with_parts(samples[a:b, None]), (capture,), sample_rate_hz)
 
     def __len__(self) -> int:
         return self.captures[-1].stop
 
     @property
     def step(self) -> float:
-        """The quantiser's step, where full scale is 1, or 0 for floating-point samples."""
-        dtype = self.stored(0, 1).dtype
-        return 0.0 if dtype.kind == "f" else 2.0 ** (1 - 8 * dtype.itemsize)
+        return step_of(self.stored(0, 1).dtype)
 
     def read(self, start: int, stop: int, channel: int = 0) -> ComplexArray:
         """Samples as complex64, integers scaled to ±1, and real ones as their analytic signal.
@@ -101,11 +99,18 @@ class Recording:
         return _analytic(np.pad(real, missing, mode="symmetric"))
 
 
-def as_parts(samples: Array) -> Array:
-    """Complex or real (samples, channels) as real (samples, channels, parts)."""
-    if samples.dtype.kind != "c":
-        return samples[:, :, None]
-    return np.ascontiguousarray(samples).view(samples.real.dtype).reshape(*samples.shape, 2)
+def with_parts(block: Array) -> Array:
+    """Real numbers, complex ones or records of two fields, with their parts on a new last axis."""
+    if len(block.dtype.names or ()) == 2:
+        return np.stack([block[name] for name in block.dtype.names or ()], axis=-1)
+    if block.dtype.kind == "c":
+        return np.ascontiguousarray(block)[..., None].view(block.real.dtype)
+    return block[..., None]
+
+
+def step_of(dtype: np.dtype) -> float:
+    """The quantiser's step, where full scale is 1, or 0 for floating-point samples."""
+    return 0.0 if dtype.kind == "f" else 2.0 ** (1 - 8 * dtype.itemsize)
 
 
 def as_complex(pairs: Array) -> ComplexArray:
@@ -119,7 +124,7 @@ def scaled(stored: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):  # the detector refuses infinities
             return np.ascontiguousarray(stored, dtype=np.float32)
     values = stored.astype(np.float32, order="C")
-    values *= 2.0 ** (1 - 8 * stored.itemsize)
+    values *= step_of(stored.dtype)
     if stored.dtype.kind == "u":
         values -= 1
     return values

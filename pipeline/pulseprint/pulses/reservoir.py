@@ -5,10 +5,10 @@ import numpy as np
 from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.pulses.batch import Pulses
 from pulseprint.pulses.descriptors import Descriptors
+from pulseprint.pulses.runs import GOLDEN
 
 KEPT_SAMPLES = 1 << 22
 KEPT_PULSES = 1 << 12
-GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread more evenly than random numbers
 
 
 class Reservoir:

@@ -4,6 +4,8 @@ import numpy as np
 
 from pulseprint.files.arrays import IntArray
 
+GOLDEN = (5**0.5 - 1) / 2  # its multiples, modulo 1, spread more evenly than random numbers
+
 
 def offsets_of(lengths: IntArray) -> IntArray:
     """Where each of consecutive runs starts, and where the last one stops."""

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from scipy import fft
 
 from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.pulses.batch import Pulses
+from pulseprint.pulses.detection.spectrogram import BINS, HOP, spectrogram
 from pulseprint.pulses.measurement import measure
 from pulseprint.pulses.reading import open_recording
 from pulseprint.pulses.recording import Recording
@@ -20,7 +20,7 @@ from pulseprint.pulses.trains.arrivals import Arrivals
 from pulseprint.reporting.labels import COLOURS, INK, short
 from pulseprint.reporting.style import png_figure, write_png
 
-BINS, COLUMNS, READ_SAMPLES = 128, 600, 1 << 20  # of a spectrogram
+COLUMNS, READ_SAMPLES = 600, 1 << 20  # of a spectrogram
 MOST_BOXES, MOST_EMITTERS = 1500, 6  # boxes of each emitter; emitters in the two small panels
 
 
@@ -31,9 +31,9 @@ def plot_detections(
     shown = dwells[:most]
     with png_figure(path, len(shown), 3, (13, 0.4 + 2.3 * len(shown))) as grid:
         grid[0, 0].get_gridspec().set_width_ratios([2.6, 1, 1.1])
-        for (spectrogram, intervals, pulses), tables in zip(grid, shown, strict=True):
+        for (band, intervals, pulses), tables in zip(grid, shown, strict=True):
             largest = np.argsort(-np.bincount(tables.train), kind="stable")[:MOST_EMITTERS]
-            _draw_spectrogram(spectrogram, tables)
+            _draw_spectrogram(band, tables)
             _draw_intervals(intervals, tables, largest)
             _draw_mean_pulses(pulses, tables, largest, library)
         if len(shown) < len(dwells):
@@ -112,20 +112,17 @@ def _thinned(rows: IntArray) -> IntArray:
 
 
 def _peak_hold_db(recording: Recording, samples: range, channel: int) -> FloatArray:
-    """Shape (columns, BINS). A column holds the peak of its spectra, so no short pulse is lost."""
-    hop = BINS // 2
-    held = -(-max(len(samples) // hop, 1) // COLUMNS)
-    peaks = np.zeros((max(len(samples) // hop - 2, 0) // held + 1, BINS), np.float32)
-    window = np.hanning(BINS).astype(np.float32)
-    for start in samples[: max(len(samples) - BINS + 1, 1) : READ_SAMPLES]:
-        block = recording.read(start, min(start + READ_SAMPLES + hop, samples.stop), channel)
-        block = np.pad(block, (0, max(BINS - len(block), 0)))
-        frames = np.lib.stride_tricks.sliding_window_view(block, BINS)[::hop]
-        sizes = np.abs(fft.fft(frames * window, overwrite_x=True))
-        column = ((start - samples.start) // hop + np.arange(len(frames))) // held
-        columns, firsts = np.unique(column, return_index=True)
-        peaks[columns] = np.maximum(peaks[columns], np.maximum.reduceat(sizes, firsts))
-    return 20 * np.log10(np.maximum(fft.fftshift(peaks, 1), 1e-5 * peaks.max() + 1e-30))
+    """Shape (columns, BINS). A column holds the peak of its frames, so no short pulse is lost."""
+    held = -(-len(samples) // (HOP * COLUMNS))
+    step, columns = HOP * held * -(-READ_SAMPLES // (HOP * held)), []
+    for start in samples[::step]:
+        block = np.ascontiguousarray(
+            recording.read(start, min(start + step, samples.stop), channel)
+        )
+        power = spectrogram(block, 0j).power
+        columns.append(np.maximum.reduceat(power, np.arange(0, len(power) - 1, held)))
+    peaks = np.concatenate(columns)
+    return 10 * np.log10(np.maximum(peaks, 1e-10 * peaks.max() + 1e-37))
 
 
 def _draw_intervals(axes: Axes, tables: Tables, rows: IntArray) -> None:

@@ -1,17 +1,12 @@
 """Reads params.yaml, with Snakemake's overrides on top."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from pulseprint.files.yaml_files import read_yaml
+from pulseprint.files.yaml_files import read_yaml, scalar
 
 PARAMS = "params.yaml"
-
-_WORDS = {"true": True, "false": False, "null": None, "~": None}
-_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,99})")
-_DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 
 
 def merged(base: Any, override: Any) -> Any:
@@ -41,8 +36,4 @@ def _typed(value: Any, written: Any) -> Any:
     if isinstance(value, list):
         written = dict(enumerate(written)) if isinstance(written, list) else {}
         return [_typed(each, written.get(at)) for at, each in enumerate(value)]
-    if not isinstance(value, str):
-        return value
-    if _WHOLE.fullmatch(value):
-        return int(value)
-    return float(value) if _DECIMAL.fullmatch(value) else _WORDS.get(value.lower(), value)
+    return scalar(value) if isinstance(value, str) else value

@@ -19,7 +19,7 @@ from pulseprint.workflow.freshness import CLOCK, order_time_stamps, wind_clock
 from pulseprint.workflow.jobs import STAGES, Job, Jobs, behind
 from pulseprint.workflow.params import PARAMS, read_params
 from pulseprint.workflow.provenance import REPORT, Folder
-from pulseprint.workflow.publications import KINDS, plan_publications
+from pulseprint.workflow.publications import TABLE_SETS, plan_publications
 from pulseprint.workflow.receipts import spec_of
 from pulseprint.workflow.settings import Params
 
@@ -149,7 +149,7 @@ class Plan:
 
     def _settings(self, name: str, source: str) -> dict[str, Any]:
         """Those behind one set of tables, as the report lists them."""
-        params, sections = self.params, {*KINDS[name].sections}
+        params, sections = self.params, {*TABLE_SETS[name].sections}
         if params.dataset.recorded:
             sections -= {"simulation", "grid"}
         if self.publications[name].swept:

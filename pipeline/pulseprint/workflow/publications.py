@@ -16,7 +16,7 @@ from pulseprint.workflow.sweeps import check_sweep, runs
 STUDY_ROW = ("study", "setting", "method", "metric")
 
 
-class Kind(NamedTuple):
+class TableSet(NamedTuple):
     """`plan` adds the jobs for given parameters, of which `sections` are those that matter.
 
     A sweep stacks the first table that it returns, in which `labels` name a row and `score` is
@@ -30,25 +30,25 @@ class Kind(NamedTuple):
     sweep: str
 
 
-KINDS = {
-    "identification": Kind(
+TABLE_SETS = {
+    "identification": TableSet(
         emitter_tables,
         ("seed", "dataset", "grid", "simulation", "methods", "evaluation"),
         ("method", "case", "snr_db"),
         "accuracy",
         "sei/sweep",
     ),
-    "fusion": Kind(
+    "fusion": TableSet(
         fusion_tables,
         ("fusion",),
         ("scenario", "classifier", "features"),
         "accuracy",
         "fusion/sweep",
     ),
-    "emitter_studies": Kind(
+    "emitter_studies": TableSet(
         emitter_study_tables, ("emitter_studies",), STUDY_ROW, "value", "sei/studies_sweep"
     ),
-    "fusion_studies": Kind(
+    "fusion_studies": TableSet(
         fusion_study_tables,
         ("fusion_studies", "joined", "watch"),
         STUDY_ROW,
@@ -68,12 +68,14 @@ class Publication(NamedTuple):
 
 def plan_publications(jobs: Jobs, data: Any, params: Params, source: str) -> dict[str, Publication]:
     """Those that are not left out. `params` is `data`, validated."""
-    planned = {name: kind.plan(jobs, params, source, False) for name, kind in KINDS.items()}
+    planned = {name: kind.plan(jobs, params, source, False) for name, kind in TABLE_SETS.items()}
     planned = {name: tables for name, tables in planned.items() if tables}
-    check_sweep(params.sweep, [each for name in planned for each in KINDS[name].sections], source)
+    check_sweep(
+        params.sweep, [each for name in planned for each in TABLE_SETS[name].sections], source
+    )
     publications = {}
     for name, tables in planned.items():
-        kind, (first, (table, *_)) = KINDS[name], next(iter(tables.items()))
+        kind, (first, (table, *_)) = TABLE_SETS[name], next(iter(tables.items()))
         sweep = {k: v for k, v in params.sweep.items() if k.partition(".")[0] in kind.sections}
         swept = [
             (run.values, job)

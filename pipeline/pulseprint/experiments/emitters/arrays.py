@@ -18,7 +18,7 @@ from pulseprint.files.arrays import Array, BoolArray, ComplexArray, IntArray, Te
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import did_you_mean, quoted
 from pulseprint.pulses.batch import Labels, Pulses
-from pulseprint.pulses.formats.matrix import with_parts
+from pulseprint.pulses.recording import with_parts
 from pulseprint.pulses.shards import Shard
 
 BLOCK_SAMPLES = 2**22  # read at once

@@ -73,8 +73,8 @@ def _best_rounds(parameters: dict[str, Any], tracks: lightgbm.Dataset, truth: In
     held_out = [order[at::FOLDS] for at in range(count)]
     folds = [(np.delete(np.arange(len(truth)), rows), rows) for rows in held_out]
     stop = lightgbm.early_stopping(PATIENCE, verbose=False, min_delta=NEGLIGIBLE_GAIN)
-    losses = lightgbm.cv(parameters, tracks, MOST_ROUNDS, folds=folds, callbacks=[stop])
-    return len(losses["valid multi_logloss-mean"])  # type: ignore[arg-type]
+    losses: Any = lightgbm.cv(parameters, tracks, MOST_ROUNDS, folds=folds, callbacks=[stop])
+    return len(losses["valid multi_logloss-mean"])
 
 
 def _lay_out(

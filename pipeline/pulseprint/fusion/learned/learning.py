@@ -15,7 +15,7 @@ from pulseprint.files.reading import quoted
 from pulseprint.files.tables import Table, read_table
 from pulseprint.files.yaml_files import validated, write_yaml
 from pulseprint.fusion.learned import summaries
-from pulseprint.fusion.learned.kernels import kernel_estimate, rounded
+from pulseprint.fusion.learned.densities import kernel_estimate, rounded
 from pulseprint.fusion.learned.trees import Feature, Trees
 from pulseprint.fusion.library import VERSION, ClassLibrary, TargetClass
 

@@ -100,7 +100,9 @@ def read_positions(
     coded = (degrees[:, 0] == NO_LAT) | (degrees[:, 1] == NO_LON)
     degrees = columns.without(degrees, coded, what, f"91 and 181 are {NOT_AVAILABLE}")
     if "mmsi" in columns:
-        degrees = columns.without(degrees, ~degrees.any(axis=1), what, "0, 0 stands for no fix")  # type: ignore[arg-type]
+        degrees = columns.without(
+            degrees, np.hypot(*degrees.T) == 0, what, "0, 0 stands for no fix"
+        )
     columns.refuse(np.abs(degrees[:, 0]) > 90, f"{prefix}lat", f"is beyond ±90; {SWAPPED}")
     columns.refuse(np.abs(degrees[:, 1]) > 360, f"{prefix}lon", "is beyond the limit of ±360")
     metres = plane.to_metres(degrees, source)

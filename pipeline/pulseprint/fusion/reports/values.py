@@ -30,7 +30,7 @@ class Values:
             raise InputError(source, "has no columns")
         given = [values for _, values in columns.items()]
         self.rows = np.arange(first_row, first_row + len(given[0]))
-        if isinstance(columns, pd.DataFrame) and pd.isna(given[0]).any():  # type: ignore[union-attr]
+        if isinstance(columns, pd.DataFrame) and columns.iloc[:, 0].isna().any():
             filled = columns.notna().any(axis=1).to_numpy()
             given, self.rows = [values for _, values in columns[filled].items()], self.rows[filled]
         self._columns = dict(zip(self.headings, given, strict=True))

@@ -1,23 +1,22 @@
 """From active cells to boxes, and for each box the bins that other signals hold."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pulseprint.files.arrays import Array, ComplexArray, FloatArray, IntArray
+from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.files.compiling import njit
 from pulseprint.pulses.detection.floor import TILE, Floor
-from pulseprint.pulses.detection.products import SLACK, pairs_at_once, products, wholes
-from pulseprint.pulses.detection.spectrogram import BINS
+from pulseprint.pulses.detection.spectrogram import BINS, HOP
 
-BRIDGE = 4  # frames: a strong pulse hides a weaker one for this long at each of its edges
-GUARD = 3  # bins that are filtered out on each side of a steady signal
+SLACK = BINS // HOP  # the frames that hold one sample, so two ends this near may be one instant
+BRIDGE = 2 * SLACK  # frames: a strong pulse hides a weaker one for this long at each of its edges
+GUARD = 3  # bins filtered out on each side of a steady signal: the window's main lobe, and one more
 _ONE, _LAST, _NONE = np.uint64(1), np.uint64(BINS - 1), np.uint64(0)
 
 
-@dataclass(frozen=True)
-class Boxes:
+class Boxes(NamedTuple):
     """Box `i` spans frames `first[i]:last[i]`, and holds bins `rows[offsets[i]:offsets[i + 1]]`.
 
     `ridge` is the set of bins that are the strongest in some frame. `power` is the signal's, a
@@ -36,38 +35,11 @@ class Boxes:
     active: Array
 
 
-def find_boxes(
-    active: Array, power: FloatArray, floor: Floor, samples: ComplexArray, dc: complex
-) -> Boxes:
-    """The connected parts of `active` in order of time, joined or dropped as `products` finds."""
-    frames, runs, labels = _link(active)
-    boxes = _boxes(frames, runs, labels, power, floor)
-    pairs, noise = pairs_at_once(boxes.first, boxes.last, boxes.power), float(floor.spectrum.mean())
-    cells = boxes.first, boxes.offsets, boxes.rows, boxes.power, boxes.active
-    roots = wholes(pairs, *cells, power, samples, dc, noise)
-    if np.any(roots != np.arange(len(roots))):
-        labels = np.unique(roots, return_inverse=True)[1][labels]
-        boxes = _boxes(frames, runs, labels, power, floor)
-        pairs = pairs_at_once(boxes.first, boxes.last, boxes.power)
-    shapes = boxes.first, boxes.offsets, boxes.rows, boxes.power, boxes.spectrum, boxes.ends
-    own = ~products(pairs, *shapes, power, floor.spectrum, floor.gain)
-    if own.all():
-        return boxes
-    kept = own[labels]
-    return _boxes(frames[kept], runs[kept], np.cumsum(own)[labels[kept]] - 1, power, floor)
-
-
-def _boxes(frames: IntArray, runs: Array, labels: IntArray, power: Array, floor: Floor) -> Boxes:
+def boxes_of(frames: IntArray, runs: Array, labels: IntArray, power: Array, floor: Floor) -> Boxes:
+    """The boxes of what `link` gives, or of some of it, in the spectrogram's `power`."""
     first, last, offsets, rows, active = _gather(frames, runs, labels, len(power))
-    described = _describe(first, offsets, rows, power, floor.spectrum, floor.gain)
-    return Boxes(first, last, offsets, rows, *described, active)  # type: ignore[call-arg]
-
-
-def bins_of_others(boxes: Boxes, margin: int) -> tuple[IntArray, IntArray, Array]:
-    """The frames `first:last` of the boxes with their margins, and in each frame, box after box,
-    the bins of other boxes: at their edges, all that lie nearer to them. A margin ends halfway to
-    a box in the same bins."""
-    return _others(boxes.first, boxes.last, boxes.offsets, boxes.rows, boxes.active, margin)
+    ridge, tops, spectra, ends = _describe(first, offsets, rows, power, floor.spectrum, floor.gain)
+    return Boxes(first, last, offsets, rows, ridge, tops, spectra, ends, active)
 
 
 @njit(cache=True)
@@ -77,9 +49,9 @@ def widened(bits: Array) -> Array:
 
 
 @njit(cache=True)
-def _link(active: Array) -> tuple[Array, Array, Array]:
+def link(active: Array) -> tuple[Array, Array, Array]:
     """Each run of bins, with its frame and the number of its box, by union and find."""
-    frames, runs, parents = [0][:0], [_NONE][:0], [0][:0]
+    frames, runs, parents = [np.intp(0)][:0], [_NONE][:0], [0][:0]
     for frame in np.flatnonzero(active):
         left = active[frame]
         while left:
@@ -96,7 +68,7 @@ def _link(active: Array) -> tuple[Array, Array, Array]:
                     parents[max(top, root)] = min(top, root)
                     root = parents[other] = min(top, root)
                 other -= 1
-            frames.append(frame)  # type: ignore[arg-type]
+            frames.append(frame)
             runs.append(run)
     labels, count = np.empty(len(runs), np.int64), 0
     for index, parent in enumerate(parents):
@@ -152,33 +124,31 @@ def _describe(
             low += 1
         while low < high and levels[high] < tops[box] / 4:
             high -= 1
-        ends[box, 0], ends[box, 1] = (
-            first[box] + low - offsets[box],
-            first[box] + high - offsets[box],
-        )
+        ends[box, 0] = first[box] + low - offsets[box]
+        ends[box, 1] = first[box] + high - offsets[box]
     return ridges, tops, spectra, ends
 
 
 @njit(cache=True)
-def _others(
-    first: Array, last: Array, offsets: Array, rows: Array, active: Array, most: int
-) -> tuple[Array, Array, Array]:
-    lows, highs, total = first.copy(), last.copy(), 0
+def bins_of_others(boxes: Boxes, most: int) -> tuple[Array, Array, Array]:
+    """The frames `first:last` of each box with margins of at `most` some frames, and in each frame,
+    box after box, the bins of other boxes: at their edges, all that lie nearer to them. A margin
+    ends halfway to a box in the same bins."""
+    first, last, offsets, active = boxes.first, boxes.last, boxes.offsets, boxes.active
+    lows, highs = first.copy(), last.copy()
     for box in range(len(first)):
-        own = rows[offsets[box] : offsets[box + 1]]
+        own = boxes.rows[offsets[box] : offsets[box + 1]]
         reach = min(2 + len(own) // 4, most)
         lows[box] -= _room(active, first[box], -1, widened(own[0]), reach)
         highs[box] += _room(active, last[box] - 1, 1, widened(own[-1]), reach)
-        total += highs[box] - lows[box]
-    foreign, at = np.zeros(total, np.uint64), 0
+    foreign, at = np.zeros((highs - lows).sum(), np.uint64), 0
     for box in range(len(first)):
-        own = rows[offsets[box] : offsets[box + 1]]
+        own = boxes.rows[offsets[box] : offsets[box + 1]]
         for frame in range(lows[box], highs[box]):
             mine, others, row = _NONE, _NONE, frame - first[box]
             for near in range(max(-1, -frame), min(2, len(active) - frame)):
-                others |= active[frame + near] & ~(
-                    own[row + near] if 0 <= row + near < len(own) else _NONE
-                )
+                inside = 0 <= row + near < len(own)
+                others |= active[frame + near] & ~(own[row + near] if inside else _NONE)
             if others:
                 row = min(max(row, 0), len(own) - 1)
                 for near in range(max(row - SLACK, 0), min(row + SLACK + 1, len(own))):

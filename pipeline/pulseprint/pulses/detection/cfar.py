@@ -26,9 +26,9 @@ WIDTHS, LENGTHS = (1, 4, 16, BINS), (2, 8, 32, 128)  # of the windows, in bins a
 SURPRISE = 23.0  # Gaussian noise passes a threshold in fewer than exp(-SURPRISE) of the windows
 FLOOR_ERROR = 0.4  # how far the floor may lie above its estimate, as a share of it: 1.5 dB
 LOUD = 50  # the power over the floor from which a peak's side lobes could pass a threshold
-FAINT = 20  # the excess of a frame, over one bin of floor, that short windows often miss
-SIDE_LOBE, IMAGE, HARMONIC = 0.3, 0.1, 0.45  # the most that each has of a peak amplitude
-STEADY = 0.08  # the share of its edges' splatter that is allowed about a steady signal
+EASILY_MISSED = 20  # the excess of a frame, over one bin of floor, that short windows often miss
+SIDE_LOBE, IMAGE, CLIPPING = 0.3, 0.1, 0.45  # the most that each has of a peak amplitude
+STEADY_SKIRT = 0.08  # the share of its edges' splatter that is allowed about a steady signal
 
 _APART = np.abs(np.sin(np.pi * (FREQUENCIES[:, None] - FREQUENCIES)))
 _APART[1.5 * np.pi / BINS > _APART] = np.inf  # a peak's main lobe is no skirt
@@ -153,7 +153,7 @@ def _skirt(
         rising, falling = amplitude[k] > amplitude[k + BINS - 1], amplitude[k] >= amplitude[k + 1]
         peaks |= np.uint64(rising & falling) << np.uint64(k)
     while peaks:
-        k = np.int64(trailing_zeros(peaks))  # type: ignore[assignment]
+        k = int(np.int64(trailing_zeros(peaks)))
         peaks, peak = peaks & (peaks - _ONE), amplitude[k]
         if peak <= max(top / 30, skirts[row, k]):
             continue
@@ -162,8 +162,8 @@ def _skirt(
             width += amplitude[((k - 8) & (BINS - 1)) + at]
         before, after = power[max(frame - 1, 0), k], power[min(frame + 1, len(power) - 1), k]
         change = max(abs(before - peak * peak), abs(after - peak * peak)) / (peak * peak)
-        scale = np.float32(max(width / peak, 2) * min(max(3 * change, STEADY), 1))
-        least = np.float32(HARMONIC if clipped else 0)
+        scale = np.float32(max(width / peak, 2) * min(max(3 * change, STEADY_SKIRT), 1))
+        least = np.float32(CLIPPING if clipped else 0)
         for at in range(BINS):
             share = min(max(scale * _SPLATTER[k, at], _LEAKAGE[k, at]), np.float32(SIDE_LOBE))
             skirts[row, at] = max(skirts[row, at], peak * max(share, least))
@@ -230,7 +230,7 @@ def _add_up(rows: Array, found: Array, frames: int, coarse: Array) -> None:
         while bits:
             excess += rows[row, trailing_zeros(bits)] - np.float32(frames)
             bits &= bits - _ONE
-        if excess > FAINT * frames:
+        if excess > EASILY_MISSED * frames:
             _excise(rows, row, found[row], np.float32(frames))
         for k in range(BINS):
             coarse[row // 4, k] += rows[row, k]

@@ -8,6 +8,7 @@ from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray, 
 from pulseprint.files.compiling import njit
 from pulseprint.pulses.detection.spectrogram import BINS, HOP, WINDOW
 from pulseprint.pulses.measurement import rail_of
+from pulseprint.pulses.runs import GOLDEN
 from pulseprint.pulses.signals import power_of
 
 LARGEST = 1e15  # beyond it, single precision cannot hold a spectrum's power
@@ -69,7 +70,7 @@ def spread(count: int, most: int) -> IntArray:
     """Up to `most` indices, evenly spread and in step with no period."""
     if count <= most:
         return np.arange(count)
-    return np.sort(np.arange(most) * 0.6180339887 % 1 * count).astype(int)
+    return np.sort(np.arange(most) * GOLDEN % 1 * count).astype(int)
 
 
 def noisy_share(samples: ComplexArray) -> float:

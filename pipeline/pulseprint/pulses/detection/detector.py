@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulseprint.files.arrays import ComplexArray, FloatArray
-from pulseprint.pulses.detection.floor import TILE
 from pulseprint.pulses.detection.search import CONTEXT, Found, Spans, search
 from pulseprint.pulses.detection.spectrogram import HOP
 
@@ -72,7 +71,7 @@ class Detector:
         limit = int(found.spans.start[found.spans.stop > end].min(initial=end))
         self._held = None
         if end - limit > CONTEXT:
-            self._held = found.floor.spectrum * found.floor.gain[limit // (HOP * TILE)]
+            self._held = found.floor.spectrum * found.floor.gain_at(limit)
         # Part the blocks far from any start, since the next search may move one a little.
         since, starts = max(limit - CONTEXT // 2, self._done), found.spans.start
         marks = np.concatenate([[since], starts[(starts > since) & (starts < limit)], [limit]])

@@ -10,11 +10,12 @@ from pulseprint.files.compiling import njit
 from pulseprint.pulses.detection.converter import Converter, spread
 from pulseprint.pulses.detection.spectrogram import BINS, CELL, HOP, Spectrogram
 
-TILE, GAIN_FRAMES = 64, 4  # frames that share a gain, and those from which it is taken
-PROBES, ENOUGH = 512, 128  # the most frames from which a bin's floor is taken, and the fewest
+# The mean of n powers of noise is known to 4.3 / √n dB, which sets how many are looked at.
+TILE, GAIN_FRAMES = 64, 4  # frames that share a gain, and those that give it: 128 powers, 0.4 dB
+PROBES, ENOUGH = 512, 128  # the most and the fewest frames that give a bin's floor: 0.2 and 0.4 dB
 CUT, KEPT = 3.56, 0.843  # exponential noise, cut at CUT times what is left's mean, keeps this mean
 GAIN_STEP, GAIN_BUMP = 20.0, 5.0  # the most by which a receiver's gain steps, and steps and returns
-FADING = 4  # a narrow line may fade too slowly for any window to average it
+LINE_GUARD = 4  # a narrow line may fade too slowly for any window to average it
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Floor:
     def flat(cls, level: float, frames: int) -> "Floor":
         return cls(np.full(BINS, level), np.ones(-(-frames // TILE)))
 
+    def gain_at(self, samples: IntArray | int) -> FloatArray:
+        return self.gain.take(samples // (HOP * TILE))
+
     @property
     def level(self) -> float:
         """The power of a sample of noise, continuous signals aside."""
@@ -48,7 +52,7 @@ class Floor:
         if self.pooled > 1:  # a group of bins at the edge of the noise's band reads too low
             around = np.maximum(*(np.roll(self.spectrum, way * self.pooled) for way in (-1, 1)))
         spectrum = np.maximum(self.spectrum, around)
-        spectrum += FADING * np.maximum(spectrum - 1.3 * around, 0) + _LEAKAGE @ self.spectrum
+        spectrum += LINE_GUARD * np.maximum(spectrum - 1.3 * around, 0) + _LEAKAGE @ self.spectrum
         gain = np.maximum(_neighbourhoods(self.gain, 1).max(axis=1), np.median(self.gain))
         return Floor(spectrum, gain)
 
@@ -74,13 +78,13 @@ def estimate(seen: Spectrogram, converter: Converter, held: FloatArray | None = 
     gain = np.ones(len(tiles))
     for _ in range(3):
         rows = (power[probes] / gain[probes // TILE, None].astype(np.float32)).T
-        spectrum = _lowest(rows.reshape(BINS // pooled, -1)).repeat(pooled) / KEPT  # type: ignore[arg-type]
+        spectrum = _lowest(rows.reshape(BINS // pooled, -1)).repeat(pooled) / KEPT
         if held is not None:
             spectrum = np.where(spectrum > 2 * held, held, spectrum)
         spectrum = np.maximum(spectrum, least)
         with np.errstate(over="ignore"):
             whitened = sampled / spectrum[::2].astype(np.float32)
-        last, gain = gain, _steady(_lowest(whitened.reshape(len(tiles), -1)) / KEPT)  # type: ignore[assignment]
+        last, gain = gain, _steady(_lowest(whitened.reshape(len(tiles), -1)) / KEPT)
         gain = np.maximum(gain, least / spectrum.min())
         if np.ptp(np.log(gain / last)) < 0.5:
             break
@@ -139,7 +143,7 @@ def _between_dense_pulses(cells: FloatArray, converter: Converter, floor: Floor)
     return Floor(np.full(BINS, np.median(gain)), gain / np.median(gain))
 
 
-def _steady(levels: FloatArray) -> FloatArray:
+def _steady(levels: Array) -> Array:
     """The receiver's gain in each tile: a running median, bridged where a burst fills the band."""
     known = np.flatnonzero(np.isfinite(levels))
     if not len(known):
@@ -160,7 +164,7 @@ def _neighbourhoods(values: FloatArray, reach: int) -> FloatArray:
     return values.take(np.minimum(np.abs(at), 2 * len(values) - 2 - at), mode="clip")
 
 
-def _lowest(rows: FloatArray) -> FloatArray:
+def _lowest(rows: Array) -> Array:
     """The mean of the lowest group of powers in each row. Infinite ones are missing."""
     return _lowest_means(np.sort(np.ascontiguousarray(rows, np.float32), axis=1))
 

@@ -3,68 +3,84 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pulseprint.files.arrays import Array
+from pulseprint.files.arrays import Array, ComplexArray, FloatArray
 from pulseprint.files.compiling import njit
-from pulseprint.pulses.detection.floor import TILE
+from pulseprint.pulses.detection.boxes import SLACK, Boxes, boxes_of, link
+from pulseprint.pulses.detection.floor import TILE, Floor
 from pulseprint.pulses.detection.spectrogram import BINS, HOP
 
-SLACK = 2  # frames by which the ends of two boxes may differ and still be one instant
-AROUND = 16  # the most frames that a test looks at, on a side
-HARMONIC, CLICK = 6.3, 50  # how much weaker than its source each is, at least
+AROUND = 16  # frames that a test looks at, on a side: their mean power is known to 1 dB
+HARMONIC = 6.3  # a harmonic is this much weaker at least: a square wave's 9.5 dB, less 1.5 dB
+CLICK = 50  # the same for the splatter of an edge: 17 dB
+VALLEY = 16  # how far the power falls between two signals, at least: 12 dB
 HANDOVER = 1.6  # the most by which keying varies the power of its tones; two signals double it
-NEAR = 12  # bins
-VALLEY = 16  # how far the power falls between two signals, at least
+NEAR = 12  # bins: twice the spacing at which two signals are told apart
 _ONE = np.uint64(1)
 
 
+def find_boxes(
+    active: Array, power: FloatArray, floor: Floor, samples: ComplexArray, dc: complex
+) -> Boxes:
+    """The connected parts of `active` in order of time: a box a signal, and none for a product."""
+    frames, runs, labels = link(active)
+    boxes = boxes_of(frames, runs, labels, power, floor)
+    roots = _wholes(boxes, power, samples, dc, float(floor.spectrum.mean()))
+    if np.any(roots != np.arange(len(roots))):
+        labels = np.unique(roots, return_inverse=True)[1][labels]
+        boxes = boxes_of(frames, runs, labels, power, floor)
+    own = ~_products(boxes, power, floor.spectrum, floor.gain)
+    if own.all():
+        return boxes
+    kept = own[labels]
+    return boxes_of(frames[kept], runs[kept], np.cumsum(own)[labels[kept]] - 1, power, floor)
+
+
 @njit(cache=True)
-def pairs_at_once(first: Array, last: Array, tops: Array) -> Array:
-    """The boxes that share a frame, or nearly: rows of (weaker, stronger)."""
-    pairs = [0][:0]
-    for early in range(len(first)):
-        for late in range(early + 1, len(first)):
-            if first[late] > last[early] + SLACK:
+def _pairs_at_once(boxes: Boxes) -> list[tuple[int, int]]:
+    """The boxes that share a frame, or nearly, as (weaker, stronger)."""
+    pairs = [(0, 0)][:0]
+    for early in range(len(boxes.first)):
+        for late in range(early + 1, len(boxes.first)):
+            if boxes.first[late] > boxes.last[early] + SLACK:
                 break
-            pairs.append(early if tops[early] < tops[late] else late)
-            pairs.append(late if tops[early] < tops[late] else early)
-    return np.array(pairs).reshape(-1, 2)
+            pairs.append((early, late) if boxes.power[early] < boxes.power[late] else (late, early))
+    return pairs
+
+
+@njit(cache=True)
+def _bins(boxes: Boxes, box: int, start: int, stop: int, margin: int) -> np.uint64:
+    """All the bins that a box holds in frames `start:stop`, with `margin` more on each side."""
+    bits, first = np.uint64(0), boxes.first[box]
+    for frame in range(max(start, first), min(stop, boxes.last[box])):
+        bits |= boxes.rows[boxes.offsets[box] + frame - first]
+    for _ in range(margin):
+        bits |= bits << _ONE | bits >> _ONE
+    return bits
 
 
 @njit(cache=True, error_model="numpy")
-def wholes(
-    pairs: Array,
-    first: Array,
-    offsets: Array,
-    rows: Array,
-    tops: Array,
-    active: Array,
-    power: Array,
-    samples: Array,
-    dc: complex,
-    noise: float,
-) -> Array:
+def _wholes(boxes: Boxes, power: Array, samples: Array, dc: complex, noise: float) -> Array:
     """For each box, the first of those that are parts of the same signal.
 
     A signal that hops or is keyed keeps its amplitude, where two would beat or leave a gap. Parts
     too weak to show that are joined if they are alike and near. A third signal would make the
     samples beat too, so beside one the test is made on the power in the parts' own bins.
     """
-    roots, last = np.arange(len(first)), first + offsets[1:] - offsets[:-1]
-    for weak, strong in pairs:
+    first, last, tops = boxes.first, boxes.last, boxes.power
+    roots = np.arange(len(first))
+    for weak, strong in _pairs_at_once(boxes):
         late = max(first[weak], first[strong])
         start, stop = late - 1, min(last[weak], last[strong], late + AROUND)
         beat = tops[weak] / 2 * max(stop - start - 4, 1) / max(stop - start, 1)
-        a, b = [_bins(first, offsets, rows, box, start - 1, stop + 1) for box in (weak, strong)]
+        a, b = [_bins(boxes, box, start - 1, stop + 1, 3) for box in (weak, strong)]
         begins = abs(first[weak] - first[strong]) <= 2 * SLACK
         finishes = abs(last[weak] - last[strong]) <= 2 * SLACK
         frames = slice(max(start, 0), max(stop, late) + 1)
         if beat < noise:
-            ends = [offsets[b] + min(late, last[b] - 1) - first[b] for b in (weak, strong)]
-            near = rows[ends[0]]
-            for _ in range(NEAR):
-                near |= near << _ONE | near >> _ONE
-            one = near & rows[ends[1]] > 0 and tops[strong] < max(HARMONIC * tops[weak], noise)
-        elif (active[frames] & ~(a | b)).any():
+            a = _bins(boxes, weak, min(late, last[weak] - 1), late + 1, NEAR)
+            b = _bins(boxes, strong, min(late, last[strong] - 1), late + 1, 0)
+            one = a & b > 0 and tops[strong] < max(HARMONIC * tops[weak], noise)
+        elif (boxes.active[frames] & ~(a | b)).any():
             one = _take_turns(power[frames], a, b, begins, finishes)
         else:
             stretch = samples[max(HOP * start, 0) : HOP * stop]
@@ -78,17 +94,6 @@ def wholes(
     for box in range(len(roots)):
         roots[box] = roots[roots[box]]
     return roots
-
-
-@njit(cache=True)
-def _bins(first: Array, offsets: Array, rows: Array, box: int, start: int, stop: int) -> np.uint64:
-    """All the bins that a box holds in some frames, with three more on each side."""
-    bits, row = np.uint64(0), offsets[box] - first[box]
-    for at in range(max(row + start, offsets[box]), min(row + stop, offsets[box + 1])):
-        bits |= rows[at]
-    for _ in range(3):
-        bits |= bits << _ONE | bits >> _ONE
-    return bits
 
 
 @njit(cache=True, error_model="numpy")
@@ -125,73 +130,62 @@ def _unrest(samples: Array, dc: complex, rising: float, falling: float) -> float
 
 
 @njit(cache=True)
-def products(
-    pairs: Array,
-    first: Array,
-    offsets: Array,
-    rows: Array,
-    tops: Array,
-    spectra: Array,
-    ends: Array,
-    power: Array,
-    floor: Array,
-    gain: Array,
-) -> Array:
+def _products(boxes: Boxes, power: Array, floor: Array, gain: Array) -> Array:
     """Which boxes a stronger one made: harmonics that start and stop with it, clicks at its ends,
     and within it the chance peaks of its own spectrum."""
-    made, last = np.zeros(len(first), np.bool_), first + offsets[1:] - offsets[:-1]
-    for weak, strong in pairs:
+    first, last, ends = boxes.first, boxes.last, boxes.ends
+    made = np.zeros(len(first), np.bool_)
+    for weak, strong in _pairs_at_once(boxes):
         lead, lag = ends[weak, 0] - ends[strong, 0], ends[strong, 1] - ends[weak, 1]
-        length, ratio = last[weak] - first[weak], tops[strong] / max(tops[weak], 1e-300)
-        k, scale = spectra[weak].argmax(), gain[first[weak] // TILE]
+        ratio = boxes.power[strong] / max(boxes.power[weak], 1e-300)
+        k, scale = boxes.spectrum[weak].argmax(), gain[first[weak] // TILE]
         if ratio > CLICK and min(lead, lag) < 0:  # long windows spread a faint box past its ends
             before = power[max(first[weak], first[strong] - AROUND) : first[strong], k]
             after = power[last[strong] : min(last[weak], last[strong] + AROUND), k]
             count = len(before) + len(after)
             if before.sum() + after.sum() < (count + 4 * np.sqrt(count)) * floor[k] * scale:
                 lead, lag = max(lead, 0), max(lag, 0)
-        together = length > 2 * SLACK and max(abs(lead), abs(lag)) <= 2 * SLACK
-        at_end = length <= 2 * SLACK and min(abs(lead), abs(lag)) <= SLACK
+        lasting = last[weak] - first[weak] > 2 * SLACK
+        together = lasting and max(abs(lead), abs(lag)) <= 2 * SLACK
+        at_end = not lasting and min(abs(lead), abs(lag)) <= SLACK
         made[weak] |= (together or at_end) and ratio > CLICK
-        if min(lead, lag) < -SLACK or made[weak]:
-            continue
-        if length > 2 * SLACK and ratio > HARMONIC:
-            made[weak] = _is_harmonic(power, first, offsets, rows, weak, strong, together, ratio)
-        level, count, raised = max(spectra[weak, k] / 30, 2 * floor[k] * scale), 0, 0
-        around = max(first[weak] - AROUND, first[strong]), min(last[weak] + AROUND, last[strong])
-        for frame in range(around[0], around[1]):
-            if not first[weak] <= frame < last[weak]:
-                near = max(power[frame, k - 1], power[frame, k], power[frame, k + 1 - BINS])
-                count, raised = count + 1, raised + (near > level)
-        pedestal = count >= AROUND and raised > 0.75 * count and ratio > HARMONIC
-        low = max(first[weak] + max(length - AROUND, 0) // 2, first[strong])
-        high = min(low + AROUND, last[weak], last[strong])
-        theirs = rows[offsets[strong] + low - first[strong] :][: max(high - low, 0)]
-        made[weak] |= pedestal or _joined(power[low:], k, theirs, floor, scale)
+        if min(lead, lag) >= -SLACK and not made[weak]:
+            made[weak] = _no_valley(boxes, power, weak, strong, k, floor * scale) or (
+                ratio > HARMONIC
+                and (
+                    _on_pedestal(boxes, power, weak, strong, k, floor[k] * scale)
+                    or (lasting and _is_harmonic(boxes, power, weak, strong, together))
+                )
+            )
     return made
 
 
 @njit(cache=True)
-def _is_harmonic(
-    power: Array,
-    first: Array,
-    offsets: Array,
-    rows: Array,
-    weak: int,
-    strong: int,
-    together: bool,
-    ratio: float,
-) -> bool:
+def _on_pedestal(boxes: Boxes, power: Array, weak: int, strong: int, k: int, noise: float) -> bool:
+    """Whether the weaker box's peak, bin `k`, is raised before and after it too."""
+    first, last = boxes.first[weak], boxes.last[weak]
+    low, high = max(first - AROUND, boxes.first[strong]), min(last + AROUND, boxes.last[strong])
+    level, count, raised = max(boxes.spectrum[weak, k] / 30, 2 * noise), 0, 0
+    for frame in range(low, high):
+        if not first <= frame < last:
+            near = max(power[frame, k - 1], power[frame, k], power[frame, k + 1 - BINS])
+            count, raised = count + 1, raised + (near > level)
+    return count >= AROUND and raised > 0.75 * count
+
+
+@njit(cache=True)
+def _is_harmonic(boxes: Boxes, power: Array, weak: int, strong: int, together: bool) -> bool:
     """Whether one box keeps to a multiple of another's frequency. A pulse within a longer one may
     do so by chance, unless both sweep."""
-    length, tones = offsets[weak + 1] - offsets[weak], np.empty((2, 2))
-    for side, frame in enumerate((first[weak] + length // 3, first[weak] + 2 * length // 3)):
+    length, tones = boxes.last[weak] - boxes.first[weak], np.empty((2, 2))
+    for side in range(2):
+        frame = boxes.first[weak] + (side + 1) * length // 3
         for which, box in enumerate((strong, weak)):
-            row = min(max(offsets[box] + frame - first[box], offsets[box]), offsets[box + 1] - 1)
-            tones[side, which] = _tone(power[frame], rows[row])
+            nearest = min(max(frame, boxes.first[box]), boxes.last[box] - 1)
+            tones[side, which] = _tone(power[frame], _bins(boxes, box, nearest, nearest + 1, 0))
     for order in (-1, 2, -2, 3, -3, 5, -7, 9, -11, 13):
-        if order * order > 1.5 * ratio:  # not even a square wave has so strong a harmonic
-            break
+        if order**2 * boxes.power[weak] > 1.5 * boxes.power[strong]:
+            break  # not even a square wave has so strong a harmonic
         matches = 0
         for source, tone in tones:
             error = (tone - order * source + BINS / 2) % BINS - BINS / 2
@@ -206,27 +200,26 @@ def _tone(power: Array, bits: np.uint64) -> float:
     """The centroid of the highest peak among some bins, in bins from zero frequency."""
     top, most = 0, 0.0
     while bits:
-        k, bits = np.int64(trailing_zeros(bits)), bits & (bits - _ONE)
-        top, most = (k, float(power[k])) if power[k] > most else (top, most)  # type: ignore[assignment]
+        k, bits = int(np.int64(trailing_zeros(bits))), bits & (bits - _ONE)
+        top, most = (k, float(power[k])) if power[k] > most else (top, most)
     below, above = power[top - 1], power[top + 1 - BINS]
     return top - BINS // 2 + (above - below) / (below + most + above) if most else np.nan
 
 
 @njit(cache=True)
-def _joined(power: Array, peak: int, theirs: Array, floor: Array, gain: float) -> bool:
-    """Whether, over the frames of `theirs`, no valley lies between bin `peak` and those bins."""
-    target, height = np.uint64(0), 0.0
-    for frame, bits in enumerate(theirs):
-        target, height = target | bits, height + power[frame, peak]
+def _no_valley(boxes: Boxes, power: Array, weak: int, strong: int, peak: int, floor: Array) -> bool:
+    """Whether, amid the weaker box, the power stays up from its `peak` to the other's bins."""
+    start = boxes.first[weak] + max(boxes.last[weak] - boxes.first[weak] - AROUND, 0) // 2
+    start = max(start, boxes.first[strong])
+    stop = max(min(start + AROUND, boxes.last[weak], boxes.last[strong]), start)
+    target, height = _bins(boxes, strong, start, stop, 0), power[start:stop, peak].sum()
+    wide = 2 if stop - start > 2 * SLACK else 4  # bins of a valley; few frames have chance nulls
     for way in (-1, 1):
         k, low = peak, 0
-        while target and low < (
-            2 if len(theirs) > 2 * SLACK else 4
-        ):  # few frames have chance nulls
-            k, total = (k + way) % BINS, 0.0
+        while target and low < wide:
+            k = (k + way) % BINS
             if target >> np.uint64(k) & _ONE:
                 return True
-            for frame in range(len(theirs)):
-                total += power[frame, k] - 2 * floor[k] * gain
-            low = low + 1 if total < height / VALLEY else 0
+            excess = power[start:stop, k].sum() - 2 * floor[k] * (stop - start)
+            low = low + 1 if excess < height / VALLEY else 0
     return False

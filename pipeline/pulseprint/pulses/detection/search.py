@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from pulseprint.files.arrays import Array, BoolArray, ComplexArray, FloatArray, IntArray
 from pulseprint.pulses.batch import Pulses, Table
-from pulseprint.pulses.detection.boxes import Boxes, bins_of_others, find_boxes, widened
+from pulseprint.pulses.detection.boxes import Boxes, bins_of_others, widened
 from pulseprint.pulses.detection.cfar import active_cells
 from pulseprint.pulses.detection.channels import Channels, clear_band, cut_out, isolate, passed
 from pulseprint.pulses.detection.continuous import Signal, bins_to_stop, in_floor, of_spectrum
 from pulseprint.pulses.detection.converter import Converter, inspect, noisy_share
 from pulseprint.pulses.detection.edges import find_pulses
 from pulseprint.pulses.detection.floor import TILE, Floor, estimate
+from pulseprint.pulses.detection.products import find_boxes
 from pulseprint.pulses.detection.spectrogram import (
     BINS,
     CELL,
@@ -73,12 +75,9 @@ class Found:
         stops = channels.during(channels.stops, spans.channel, middle, middle)
         sets, kinds = np.unique(stops, return_inverse=True)
         gains = passed(sets) ** 2
-        noise = (gains @ self.floor.spectrum / BINS)[kinds] * self.floor.gain[
-            middle // (HOP * TILE)
-        ]
-        clipping = clip_levels(
-            self.samples, spans.start, spans.stop, np.full(len(spans), self.rail)
-        )
+        noise = (gains @ self.floor.spectrum / BINS)[kinds] * self.floor.gain_at(middle)
+        rails = np.full(len(spans), self.rail)
+        clipping = clip_levels(self.samples, spans.start, spans.stop, rails)
         starts, ends = (offsets[:-1] + at - spans.low for at in (spans.start, spans.stop))
         measurement = measure_between(pulses, starts, ends, noise, clipping)
         stops = channels.during(channels.stops, spans.channel, spans.start, spans.stop)
@@ -95,10 +94,7 @@ def search(
 ) -> Found:
     """`step` is that of the file's datatype, and `held` is as for `floor.estimate`."""
 
-    def against(seen: Spectrogram, converter: Converter, floor: Floor) -> Found:
-        return _search(samples, seen, converter, floor, in_floor(floor, real))
-
-    return _in_noise_or_silence(samples, step, held, against)
+    return _in_noise_or_silence(samples, step, held, partial(_search, samples, real))
 
 
 def marked(
@@ -147,13 +143,9 @@ def _in_noise_or_silence(
 
 
 def _search(
-    samples: ComplexArray,
-    seen: Spectrogram,
-    converter: Converter,
-    floor: Floor,
-    signals: list[Signal],
+    samples: ComplexArray, real: bool, seen: Spectrogram, converter: Converter, floor: Floor
 ) -> Found:
-    rail = converter.rail(samples, floor.level)
+    rail, signals = converter.rail(samples, floor.level), in_floor(floor, real)
     active = active_cells(seen, floor, converter.reaching(rail))
     boxes = find_boxes(active, seen.power, floor, samples, converter.dc)
     swept, sweepers = sweeping(boxes, floor.level)

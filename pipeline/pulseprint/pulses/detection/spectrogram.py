@@ -35,14 +35,14 @@ def spectrogram(samples: ComplexArray, dc: complex) -> Spectrogram:
     """A frame that reaches past an end repeats its neighbour, since a cut carrier splatters."""
     count, parts = -(-len(samples) // HOP) + 1, samples.view(np.float32)
     power, totals = np.empty((count, BINS), np.float32), np.empty(count, np.float32)
-    frames = np.empty((CACHED_FRAMES, BINS), np.complex64)
+    frames: Array = np.empty((CACHED_FRAMES, BINS), np.complex64)
     cells = np.empty(len(samples) // CELL, np.float32)
     offset = np.full(BINS, dc, np.complex64).view(np.float32)
     for first in range(0, count, CACHED_FRAMES):
         centres = np.arange(first, min(first + CACHED_FRAMES, count))
         rows = frames[: len(centres)]
         _frame(parts, centres, offset, rows.view(np.float32))
-        np.fft.fft(rows, norm="ortho", out=rows)  # type: ignore[arg-type]
+        np.fft.fft(rows, norm="ortho", out=rows)
         _square(rows.view(np.float32), power[first:], totals[first:])
         at = slice(first * HOP // CELL, (first + len(rows)) * HOP // CELL)
         _cell_powers(parts[2 * HOP * first :], np.complex64(dc), cells[at])
@@ -57,12 +57,12 @@ def parts_in_bins(
     samples: ComplexArray, dc: complex, frames: IntArray, gains: FloatArray
 ) -> ComplexArray:
     """What `gains`, (frames, 2 * BINS), pass of I and Q. Overlapping rows add up to a signal."""
-    rows = np.empty((len(frames), BINS), np.complex64)
+    rows: Array = np.empty((len(frames), BINS), np.complex64)
     offset = np.full(BINS, dc, np.complex64).view(np.float32)
     _frame(samples.view(np.float32), frames, offset, rows.view(np.float32))
-    np.fft.fft(rows, norm="ortho", out=rows)  # type: ignore[arg-type]
+    np.fft.fft(rows, norm="ortho", out=rows)
     rows.view(np.float32)[:] *= gains
-    np.fft.ifft(rows, norm="ortho", out=rows)  # type: ignore[arg-type]
+    np.fft.ifft(rows, norm="ortho", out=rows)
     rows.view(np.float32)[:] *= _WEIGHTS / 2
     return rows
 

@@ -17,8 +17,8 @@ from scipy.io.matlab import MatReadError, loadmat
 from pulseprint.files.arrays import Array
 from pulseprint.files.errors import InputError
 from pulseprint.files.reading import quoted
-from pulseprint.pulses.formats.matrix import from_matrix, is_time_axis, with_parts
-from pulseprint.pulses.recording import Recording
+from pulseprint.pulses.formats.matrix import from_matrix, is_time_axis
+from pulseprint.pulses.recording import Recording, with_parts
 
 # In lower case, without underscores. Keysight and Tektronix write Y, XDelta and InputCenter;
 # Rohde & Schwarz writes Ch1_Data, Ch1_Clock_Hz and Ch1_CFrequency_Hz.

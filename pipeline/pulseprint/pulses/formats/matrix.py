@@ -17,15 +17,6 @@ Take = Callable[[tuple[slice, ...]], Array]
 """Slices an array. The result has one more axis, for I and Q or for a real value."""
 
 
-def with_parts(block: Array) -> Array:
-    """Real numbers, complex ones or records of two fields, with their parts on a new last axis."""
-    if len(block.dtype.names or ()) == 2:
-        return np.stack([block[name] for name in block.dtype.names or ()], axis=-1)
-    if block.dtype.kind == "c":
-        return np.ascontiguousarray(block)[..., None].view(block.real.dtype)
-    return block[..., None]
-
-
 def is_time_axis(length: int, take: Callable[[slice], Array]) -> bool:
     """Whether real numbers rise steadily from first to last, as no signal's do."""
     if length < RAMP_POINTS:

@@ -8,8 +8,8 @@ import numpy as np
 
 from pulseprint.files.arrays import Array
 from pulseprint.files.errors import InputError
-from pulseprint.pulses.formats.matrix import from_matrix, with_parts
-from pulseprint.pulses.recording import Recording
+from pulseprint.pulses.formats.matrix import from_matrix
+from pulseprint.pulses.recording import Recording, with_parts
 
 
 def load(path: Path, resources: ExitStack) -> Recording:

@@ -9,7 +9,7 @@ from pulseprint.files.arrays import FloatArray
 MAIN_LOBE_DB = 10.0  # no side lobe comes so near the peak: a uniform aperture's are 13 dB down
 SKIRT_DB = 2.0  # a beam's first and last pulses lie this far under its peak; a keyed burst's do not
 WIDEST_BEAM = 1 / 8  # of a turn
-STEADY = 0.05
+TURN_JITTER = 0.05  # of a turn: how far a pass may stray from its time
 
 
 def scan_period_s(time_s: FloatArray, amplitude_db: FloatArray) -> float:
@@ -31,5 +31,5 @@ def scan_period_s(time_s: FloatArray, amplitude_db: FloatArray) -> float:
     turns = np.round(spans_s / spans_s.min())  # a pass may have faded
     period_s = spans_s.sum() / turns.sum()
     narrow = np.median((time_s[lasts] - time_s[firsts])[whole]) < WIDEST_BEAM * period_s
-    steady = np.all(np.abs(spans_s / period_s - turns) < STEADY)
+    steady = np.all(np.abs(spans_s / period_s - turns) < TURN_JITTER)
     return float(period_s) if narrow and steady else math.nan

@@ -15,14 +15,14 @@ PROPAGATION_DB = 0.4  # how much the amplitude of a steady train varies
 
 
 @dataclass(frozen=True)
-class Features:
+class Signatures:
     """Shape (pulses, 4): what tells trains apart, and roughly how well each is measured."""
 
     values: FloatArray
     errors: FloatArray
 
     @classmethod
-    def of(cls, pulses: Descriptors) -> "Features":
+    def of(cls, pulses: Descriptors) -> "Signatures":
         """A waveform that no simple law fits has a less certain centre, as data may move it."""
         width, bandwidth = pulses.width_s, pulses.bandwidth_hz
         down = pulses.modulation == "lfm_down"
@@ -36,8 +36,8 @@ class Features:
         errors = [edges, frequency, 3 * frequency + 0.3 / width, 0 * width + PROPAGATION_DB]
         return cls(np.column_stack(values), np.column_stack(errors))
 
-    def take(self, which: IntArray) -> "Features":
-        return Features(self.values.take(which, axis=0), self.errors.take(which, axis=0))
+    def take(self, which: IntArray) -> "Signatures":
+        return Signatures(self.values.take(which, axis=0), self.errors.take(which, axis=0))
 
     def division(self, *axes: int) -> BoolArray | None:
         """One side of the deepest valley along any of `axes`, if there is one."""

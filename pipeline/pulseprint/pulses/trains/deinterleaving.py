@@ -19,7 +19,7 @@ from pulseprint.pulses.trains.clustering import (
     FREQUENCY,
     SWEEP,
     WIDTH,
-    Features,
+    Signatures,
     band_hz,
     detuning,
     octaves,
@@ -56,18 +56,18 @@ class Trains:
 
 def deinterleave(pulses: Descriptors) -> Trains:
     """`pulses` are in order of channel and arrival."""
-    arrivals, features = Arrivals.of(pulses), Features.of(pulses)
-    echo = find_echoes(arrivals, features)
+    arrivals, signatures = Arrivals.of(pulses), Signatures.of(pulses)
+    echo = find_echoes(arrivals, signatures)
     train = np.full(len(pulses), -1)
     if not len(pulses):
         return Trains(train, train, echo, echo, arrivals)
 
     whole = ~echo & ~pulses.partial
-    cores = _divide(np.flatnonzero(whole if whole.any() else ~echo), arrivals, features)
-    cores += _rare_waveforms(whole, cores, pulses, arrivals, features)
+    cores = _divide(np.flatnonzero(whole if whole.any() else ~echo), arrivals, signatures)
+    cores += _rare_waveforms(whole, cores, pulses, arrivals, signatures)
     cores.sort(key=len, reverse=True)
-    groups = _hoppers(cores, arrivals, features)
-    clock = _join(groups, arrivals, features).repeat([len(group) for group in groups])
+    groups = _hoppers(cores, arrivals, signatures)
+    clock = _join(groups, arrivals, signatures).repeat([len(group) for group in groups])
     cores = [core for group in groups for core in group]
     order = np.argsort([-len(core) for core in cores], kind="stable")
     cores, clock = [cores[at] for at in order], clock[order]
@@ -75,17 +75,17 @@ def deinterleave(pulses: Descriptors) -> Trains:
         train[members] = number
     typical = train >= 0
     strays = np.flatnonzero(~typical)
-    train[strays] = _likeliest(strays, echo[strays], cores, arrivals, features)
+    train[strays] = _likeliest(strays, echo[strays], cores, arrivals, signatures)
     by_size = np.argsort(np.argsort(-np.bincount(clock[train[typical]]), kind="stable"))
     return Trains(train, by_size[clock[train]], typical, echo, arrivals)
 
 
-def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[IntArray]:
+def _divide(members: IntArray, arrivals: Arrivals, signatures: Signatures) -> list[IntArray]:
     """Halve until each part has one waveform and one clock, and leave out its outliers."""
     pending, cores = [members], list[IntArray]()
     while pending:
         members = pending.pop(0)
-        own, side = features.take(members), None
+        own, side = signatures.take(members), None
         if len(cores) + len(pending) + 1 < MOST_TRAINS:
             side = own.division(WIDTH, FREQUENCY, SWEEP)
             side = _second_clock(arrivals.take(members), own) if side is None else side
@@ -96,18 +96,18 @@ def _divide(members: IntArray, arrivals: Arrivals, features: Features) -> list[I
     return cores
 
 
-def _second_clock(arrivals: Arrivals, features: Features) -> BoolArray | None:
+def _second_clock(arrivals: Arrivals, signatures: Signatures) -> BoolArray | None:
     """Of pulses that no one clock timed, those that waveform, period or band sets apart."""
     if clocks.is_regular(arrivals):
         return None
-    if (side := features.division(WIDTH, SWEEP, AMPLITUDE)) is not None:
+    if (side := signatures.division(WIDTH, SWEEP, AMPLITUDE)) is not None:
         return side
     if (side := periodic_sequence(arrivals)) is not None:
         return side
-    carriers_hz = np.sort(features.values[:, FREQUENCY])
-    gaps = np.diff(carriers_hz) / band_hz(features.centre())
+    carriers_hz = np.sort(signatures.values[:, FREQUENCY])
+    gaps = np.diff(carriers_hz) / band_hz(signatures.centre())
     for at in np.argsort(-gaps)[: min(MOST_TRAINS, np.sum(gaps > 0.5))]:
-        side = features.values[:, FREQUENCY] <= carriers_hz[at]
+        side = signatures.values[:, FREQUENCY] <= carriers_hz[at]
         if all(clocks.is_unbroken(arrivals.take(half)) for half in (side, ~side)):
             return side
     return None
@@ -118,7 +118,7 @@ def _rare_waveforms(
     cores: list[IntArray],
     pulses: Descriptors,
     arrivals: Arrivals,
-    features: Features,
+    signatures: Signatures,
 ) -> list[IntArray]:
     """Trains of the pulses that are like no other train's, and too few to make a valley.
 
@@ -129,26 +129,28 @@ def _rare_waveforms(
     strays = np.flatnonzero(left)
     vague = pulses.overlapped | (pulses.modulation == "other") | (pulses.snr_db < FAINT_DB)
     for members in cores:
-        centre, values = features.take(members).centre(), features.values[strays]
+        centre, values = signatures.take(members).centre(), signatures.values[strays]
         near = detuning(values, centre) < 1
         missed = clocks.in_holes(arrivals.time_s[strays], arrivals.time_s[members])
         mangled = vague[strays] & (missed | near | (detuning(centre, values) < 1))
         strays = strays[~mangled & ~(near & (missed | (octaves(values, centre) < 1)))]
     rare: list[IntArray] = []
     while len(strays) and len(cores) + len(rare) < MOST_TRAINS:
-        values = features.values[strays]
+        values = signatures.values[strays]
         alike = (detuning(values, values[0]) < 0.5) & (octaves(values, values[0]) < 1)
         rare.append(strays[alike])
         strays = strays[~alike]
     return rare
 
 
-def _hoppers(cores: list[IntArray], arrivals: Arrivals, features: Features) -> list[list[IntArray]]:
+def _hoppers(
+    cores: list[IntArray], arrivals: Arrivals, signatures: Signatures
+) -> list[list[IntArray]]:
     """`cores` in groups: the carriers of a hopper are trains of one width, each full of holes.
 
     Hoppers that cannot be parted make one group, since each carrier may hold pulses of them all.
     """
-    centres = np.array([features.take(members).centre() for members in cores])
+    centres = np.array([signatures.take(members).centre() for members in cores])
     left, groups = np.ones(len(cores), bool), []
     broken = np.array([not clocks.is_unbroken(arrivals.take(members)) for members in cores])
     scattered = broken & [clocks.is_scattered(arrivals.take(members)) for members in cores]
@@ -158,12 +160,12 @@ def _hoppers(cores: list[IntArray], arrivals: Arrivals, features: Features) -> l
             continue
         own = [cores[each] for each in np.flatnonzero(family)]
         members = np.sort(np.concatenate(own))
-        steps_hz = np.diff(np.sort(features.values[members, FREQUENCY]))
+        steps_hz = np.diff(np.sort(signatures.values[members, FREQUENCY]))
         carriers = max(len(own), 1 + int(np.minimum(steps_hz / band_hz(centres[at]), 1).sum()))
         if clocks.is_one_hopper(arrivals.take(members), carriers):
             groups.append(own)
         elif eligible is scattered and carriers >= FEWEST_HOPS and len(members) > LONGEST_STAGGER:
-            for part in _by_clock(members, arrivals, features):
+            for part in _by_clock(members, arrivals, signatures):
                 groups.append([each for core in own if len(each := core[np.isin(core, part)])])
         else:
             continue
@@ -171,18 +173,20 @@ def _hoppers(cores: list[IntArray], arrivals: Arrivals, features: Features) -> l
     return groups + [[cores[at]] for at in np.flatnonzero(left)]
 
 
-def _by_clock(members: IntArray, arrivals: Arrivals, features: Features) -> list[IntArray]:
+def _by_clock(members: IntArray, arrivals: Arrivals, signatures: Signatures) -> list[IntArray]:
     """The pulses of several hoppers, halved while they cross and something tells them apart."""
-    side = _second_clock(arrivals.take(members), features.take(members))
+    side = _second_clock(arrivals.take(members), signatures.take(members))
     if side is None:
         return [members]
-    return [part for half in (side, ~side) for part in _by_clock(members[half], arrivals, features)]
+    return [
+        part for half in (side, ~side) for part in _by_clock(members[half], arrivals, signatures)
+    ]
 
 
-def _join(groups: list[list[IntArray]], arrivals: Arrivals, features: Features) -> IntArray:
+def _join(groups: list[list[IntArray]], arrivals: Arrivals, signatures: Signatures) -> IntArray:
     """The number of the clock of each group of trains."""
     clock = np.arange(len(groups))
-    centres = np.array([features.take(max(group, key=len)).centre() for group in groups])
+    centres = np.array([signatures.take(max(group, key=len)).centre() for group in groups])
 
     def pulses_of(chosen: BoolArray) -> IntArray:
         return np.sort(
@@ -210,12 +214,16 @@ def _join(groups: list[list[IntArray]], arrivals: Arrivals, features: Features) 
 
 
 def _likeliest(
-    strays: IntArray, echo: BoolArray, cores: list[IntArray], arrivals: Arrivals, features: Features
+    strays: IntArray,
+    echo: BoolArray,
+    cores: list[IntArray],
+    arrivals: Arrivals,
+    signatures: Signatures,
 ) -> IntArray:
     """For each stray, the train that misses a pulse just then, or else the most alike."""
-    values, costs = features.values[strays], []
+    values, costs = signatures.values[strays], []
     for members in cores:
-        centre = features.take(members).centre()
+        centre = signatures.take(members).centre()
         distance = detuning(values, centre) + octaves(values, centre)
         missed = clocks.in_holes(arrivals.time_s[strays], arrivals.time_s[members]) & ~echo
         costs.append(np.where(missed, 0.5, 1) * distance)

@@ -12,7 +12,7 @@ import numpy as np
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.pulses.trains.arrivals import CHANCE, SIGMAS, Arrivals, recurrences
-from pulseprint.pulses.trains.clustering import AMPLITUDE, FREQUENCY, WIDTH, Features, band_hz
+from pulseprint.pulses.trains.clustering import AMPLITUDE, FREQUENCY, WIDTH, Signatures, band_hz
 
 LOSS_DB = 3.0  # the least that a reflection loses
 EARLY, CLOSE = 0.4, 0.1  # shares of the interval
@@ -20,12 +20,12 @@ SMEAR_OCTAVES = 1.3  # reflectors that overlap lengthen an echo, and noise short
 NEIGHBOURS = 32  # on each side of a pulse, among which its source and its peers are sought
 
 
-def find_echoes(arrivals: Arrivals, features: Features) -> BoolArray:
+def find_echoes(arrivals: Arrivals, signatures: Signatures) -> BoolArray:
     """Which pulses are echoes."""
     time_s, error_s = arrivals.time_s, arrivals.error_s
     echo, source = np.zeros(len(arrivals), bool), np.full(len(arrivals), -1)
-    interval_s = _intervals_s(arrivals, features.values)
-    for late, first in _repeats(arrivals, features.values):
+    interval_s = _intervals_s(arrivals, signatures.values)
+    for late, first in _repeats(arrivals, signatures.values):
         early = time_s[late] - time_s[first] < EARLY * interval_s[first]
         source[late[early]] = first[early]  # in the end the earliest, which is the direct path
     late = np.flatnonzero(source >= 0)
@@ -38,7 +38,7 @@ def find_echoes(arrivals: Arrivals, features: Features) -> BoolArray:
     expected = 2 * tolerance_s * np.sum(1 / (EARLY * interval_s))
     piled = _surprising(recurrences(delay_s, tolerance_s), expected, CHANCE / len(late))
     if len(known_s := np.sort(delay_s[piled])):
-        for second, first in _repeats(arrivals, features.values):
+        for second, first in _repeats(arrivals, signatures.values):
             behind_s = time_s[second] - time_s[first]
             tolerance_s = SIGMAS * np.hypot(error_s[second], error_s[first])
             at = np.minimum(np.searchsorted(known_s, behind_s - tolerance_s), len(known_s) - 1)

@@ -132,7 +132,7 @@ def _repeats(levels: FloatArray, links: int, tolerance: float) -> bool:
     """
     if links >= 2 * len(levels):
         return True
-    matched = 2 * tolerance / max(np.ptp(levels), 2 * tolerance)
+    matched = 2 * tolerance / max(float(np.ptp(levels)), 2 * tolerance)
     return bool(matched ** (links - 1) < CHANCE and levels.max() < HOLE * np.median(levels))
 
 
