@@ -74,7 +74,7 @@ class Measured(Attribute):
         """ln p(reading | cell) as (n, cells), for normal noise. Far readings count as the edge."""
         deviation = np.reshape(noise, (-1, 1))
         reach = 5 * deviation
-        readings = np.clip(readings[:, None], self.values[0] - reach, self.values[-1] + reach)
+        readings = readings[:, None].clip(self.values[0] - reach, self.values[-1] + reach)
         outside = np.abs(readings - self.values)
         # A sensor finer than a cell picks the cell that holds its reading, however wide it is.
         outside = np.maximum(outside - np.maximum(self.widths / 2 - deviation, 0), 0)

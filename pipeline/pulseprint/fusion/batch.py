@@ -57,8 +57,9 @@ def fuse(
         centre.load(name, each)
     results = centre.finish(progress)
     results.dated = dated
-    standing = results.alerts["probability"] >= centre.scenario.alert_at
-    results.alerts = results.alerts[standing].reset_index(drop=True)
+    if "alerts" in results.blocks:
+        standing = results.alerts["probability"] >= centre.scenario.alert_at
+        results.alerts = results.alerts[standing].reset_index(drop=True)
     for name, each in loaded.items():
         notes[name] += centre.notes(name) + _outcome_notes(name, results)
         results.notes += [f"{name}: {note}" for note in dict.fromkeys(notes[name])]
@@ -125,17 +126,18 @@ def _reading_notes(centre: FusionCentre, columns: Columns, reports: Reports) -> 
 
 def _outcome_notes(name: str, results: Results) -> list[str]:
     """What a user should know of how a sensor's reports fared."""
-    status = results.associations["status"][results.associations["sensor"] == name]
-    notes = []
-    for _, found in results.sensors[results.sensors["sensor"] == name].iterrows():
-        for column, (what, (large, unit)) in zip(BIASES, LARGE.items(), strict=True):
-            bias, spread = found[column], found[f"{column}_spread"]
-            if abs(bias) > max(large, 3 * spread):
-                size = f"{abs(bias):.3g}{unit} too {'high' if bias > 0 else 'low'}"
-                notes.append(f"Its {what} read {size} (±{spread:.2g}), and were corrected")
+    blocks = [b for b in results.blocks.get("associations", []) if b["sensor"][0] == name]
+    status = np.concatenate([block["status"] for block in blocks] or [[]]).astype(object)
+    (found,), notes = results.blocks["sensors"], []
+    at = found["sensor"].tolist().index(name)
+    for column, (what, (large, unit)) in zip(BIASES, LARGE.items(), strict=True):
+        bias, spread = found[column][at], found[f"{column}_spread"][at]
+        if abs(bias) > max(large, 3 * spread):
+            size = f"{abs(bias):.3g}{unit} too {'high' if bias > 0 else 'low'}"
+            notes.append(f"Its {what} read {size} (±{spread:.2g}), and were corrected")
     if repeats := int((status == "repeated").sum()):
         notes.append(f"{repeats:,} repeated reports were counted once")
-    if status.empty:
+    if not blocks:
         notes.append("There are no reports")
     elif not (status == "assigned").any():
         notes.append("No report went to a track; check the times, the position and the units")

@@ -32,13 +32,15 @@ def verdicts(evidence: TrackEvidence, scenario: Scenario) -> dict[str, Array]:
         pignistic = np.reshape([each.mass.pignistic() for each in combined], known.shape)
         known, misfit = normalised(np.log(pignistic * scenario.classes.priors + 1e-300)), 0 * misfit
     names, hypotheses = scenario.classes.names, evidence.hypotheses
-    classes = _answer(names, known, scenario.declare_at)
-    categories = _answer(hypotheses.categories, known @ hypotheses.in_category, scenario.declare_at)
+    classes = _answer(names, known, misfit, scenario.declare_at)
+    categories = _answer(
+        hypotheses.categories, known @ hypotheses.in_category, misfit, scenario.declare_at
+    )
     return {
-        "class": np.where(misfit > 0.5, UNKNOWN, classes),
+        "class": classes,
         **{f"p_{name}": known[:, at] for at, name in enumerate(names)},
         "unknown_probability": misfit,
-        "category": np.where(misfit > 0.5, UNKNOWN, categories),
+        "category": categories,
         **_identity(evidence, scenario, posterior),
         "emitter_count": _emitter_count(evidence, posterior),
     }
@@ -89,9 +91,13 @@ def declarations(
     }
 
 
-def _answer(labels: list[str], probabilities: FloatArray, least: float) -> Array:
-    best = np.where(probabilities.max(axis=1) >= least, probabilities.argmax(axis=1), -1)
-    return np.array([*labels, UNDECIDED], dtype=object)[best]
+def _answer(
+    labels: list[str], probabilities: FloatArray, misfit: FloatArray, least: float
+) -> Array:
+    best = probabilities.argmax(axis=1)
+    best[probabilities[np.arange(len(best)), best] < least] = -1
+    best[misfit > 0.5] = -2
+    return np.array([*labels, UNKNOWN, UNDECIDED], dtype=object)[best]
 
 
 def _identity(
@@ -99,11 +105,14 @@ def _identity(
 ) -> dict[str, Array]:
     """Which platform each track is, once something has been heard from it."""
     hypotheses, named = evidence.hypotheses, posterior.named
+    weights = [each.weight for key, each in evidence.channels.items() if key[1] == "emitter"]
+    if not weights:
+        nobody = np.array([UNDECIDED] * len(evidence), dtype=object)
+        return {"identity": nobody, "identity_probability": np.zeros(len(evidence))}
     best = named.row_maxima(posterior.hypotheses[:, ~hypotheses.is_pool].sum(axis=1))
     answer = np.full(len(best), UNKNOWN, dtype=object)
     leading = named.where(named.values == best[named.rows])
     answer[leading.rows] = [hypotheses.platforms[at] for at in leading.columns]
-    weights = [each.weight for key, each in evidence.channels.items() if key[1] == "emitter"]
     heard = np.sum(weights, axis=0) > LEAST_HEARD
     return {
         "identity": np.where(heard & (best >= scenario.name_at), answer, UNDECIDED),

@@ -1,5 +1,6 @@
 """Cuts the reports that wait into batches, hands them on in time order, and records their fate."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -35,21 +36,25 @@ class Dispatcher:
             SensorModel(each.scan_period_s, each.detection_probability)
             for each in scenario.sensors.values()
         ]
-        self._inboxes: dict[Queue, Inbox] = {}
+        self._inboxes: dict[Queue, Inbox] = defaultdict(Inbox)
         self._done = -np.inf
         self._start()
 
     def put(self, sensor: int, reports: Reports) -> bool:
         """Queue reports. False if any is late: it is from a time that has been acted on."""
         late = reports.time - self.sensors[sensor].bias[CLOCK] <= self._done
-        self._set_aside(sensor, reports, late, "late")
+        if any_late := bool(late.any()):
+            self._set_aside(sensor, reports, late, "late")
+            reports = reports.take(~late)
         kinds = np.where(reports.reported_id != "", COOPERATIVE, PLOTS)
-        kinds[np.isnan(reports.plot[:, 0])] = BEARINGS
-        for kind in set(kinds[~late].tolist()):
-            rows = (kinds == kind) & ~late
-            inbox = self._inboxes.setdefault((kind, sensor), Inbox())
-            inbox.put(reports if rows.all() else reports.take(rows))
-        return not late.any()
+        kinds[np.isnan(reports.position[:, 0]) & np.isnan(reports.range + reports.bearing)] = (
+            BEARINGS
+        )
+        for kind in (present := set(kinds.tolist())):
+            self._inboxes[kind, sensor].put(
+                reports.take(kinds == kind) if len(present) > 1 else reports
+            )
+        return not any_late
 
     def advance(self, until: float) -> None:
         """Act on the batches that end before `until`."""
@@ -174,14 +179,15 @@ class Dispatcher:
             self.fuser.publish(self._next_row)
             self._next_row, self._on_scans = (self._next_row // step_s + 1) * step_s, False
         reports, repeated = inbox.pop(max(end + offset_s, inbox.earliest))
+        if not repeated.any():
+            return reports
         self._set_aside(queue[1], reports, repeated, "repeated")
-        return reports.take(~repeated) if repeated.any() else reports
+        return reports.take(~repeated)
 
     def _set_aside(self, sensor: int, reports: Reports, unused: BoolArray, status: str) -> None:
-        if count := int(unused.sum()):
-            nothing = np.zeros(count, dtype=int), np.zeros(count)
-            rows = association_rows(self._names[sensor], reports.take(unused), *nothing, status)
-            self.fuser.add("associations", rows)
+        nothing = np.zeros(unused.sum(), dtype=int), np.zeros(unused.sum())
+        rows = association_rows(self._names[sensor], reports.take(unused), *nothing, status)
+        self.fuser.add("associations", rows)
 
     def _record(self, sensor: int, reports: Reports, track: IntArray, weight: FloatArray) -> None:
         self.fuser.add(
@@ -196,7 +202,7 @@ def association_rows(
     x, y = reports.plot.T
     return {
         "time": reports.time,
-        "sensor": np.full(len(reports), sensor, dtype=object),
+        "sensor": np.array([sensor], dtype=object).repeat(len(reports)),
         "row": reports.row,
         "track": track,
         "weight": np.where(track > 0, weight, np.nan),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from pulseprint.tracking.tracker import Outcome, Tracker
 from pulseprint.tracking.tracks import Tracks
 
 SURPRISE = 0.02  # added to a plot's affinity, so that odd features alone cannot starve a track
+
+_GEOMETRY = attrgetter(*(each.name for each in fields(Measurements)))
 
 
 class Fuser:
@@ -50,9 +53,9 @@ class Fuser:
         outcome = self.tracker.take_plots(sensor, measured, affinity if features else None)
         numbers = self._follow(before, outcome)
         taken = np.flatnonzero(outcome.row >= 0)
-        hit, tracks = np.unique(outcome.row[taken]), self.tracker.confirmed
-        state = tracks.bank.take(hit).estimate(tracks.motion_weights()[hit])
-        self._evidence.speeds[hit] += speed_sums(*speed_estimate(*state))
+        tracks, hit = self.tracker.confirmed, outcome.row[taken]  # a track's echoes count once
+        speeds = speed_estimate(*tracks.bank.estimate(tracks.motion_weights()))
+        self._evidence.speeds[hit] += speed_sums(*speeds)[hit]
         if features:
             features.give(outcome.row[taken], taken, outcome.weight[taken])
         self.watch.see(sensor, plots, numbers)
@@ -89,7 +92,7 @@ class Fuser:
 
     def _shown(self, time: float, rows: Block) -> Block:
         shown = self.tracker.shown(time)
-        return {name: column[shown] for name, column in rows.items()}
+        return rows if shown.all() else {name: column[shown] for name, column in rows.items()}
 
     def _rows(self, time: float) -> Block:
         tracks = self.tracker.confirmed
@@ -102,7 +105,7 @@ class Fuser:
             "vx": mean[:, 1],
             "vy": mean[:, 4],
             **verdicts(self._evidence, self._scenario),
-            "existence": tracks.existence,
+            "existence": tracks.existence.copy(),
             "reported_id": tracks.claim,
             "var_x": covariance[:, 0, 0],
             "cov_xy": covariance[:, 0, 3],
@@ -123,7 +126,7 @@ class Fuser:
 
     def _prepared(self, sensor: int, reports: Reports) -> Measurements:
         """The geometry alone, which is quicker to handle, once the tracker is ready for it."""
-        measured = Measurements(*(getattr(reports, each.name) for each in fields(Measurements)))
+        measured = Measurements(*_GEOMETRY(reports))
         for misled in self.tracker.prepare(sensor, measured):
             self._evidence.forget(misled)
             self.watch.forget()

@@ -20,7 +20,7 @@ class FeedClock:
 
     def settled(self, times: FloatArray) -> float:
         """The time before which no more reports are expected, now that these have come."""
-        for time in np.unique(times)[-2:].tolist():
+        for time in sorted(set(times.tolist()))[-2:]:
             if step_s := time - self._last:
                 leap = step_s > max(self._window_s, 2 * self._step_s)
                 self._now = self._last if leap else time
@@ -59,4 +59,5 @@ class Inbox:
 
 
 def _repeats(ordered: Reports) -> BoolArray:
-    return np.append(False, (np.diff(ordered.time) == 0) & (np.diff(ordered.digest) == 0))
+    time, digest = ordered.time, ordered.digest
+    return np.concatenate([[False], (time[1:] == time[:-1]) & (digest[1:] == digest[:-1])])

@@ -11,11 +11,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
-from pulseprint.tracking.kernels import nearest_in_gate
+from pulseprint.files.compiling import njit
 
 GATE = 25.0  # squared Mahalanobis distance; wide, since a manoeuvre's errors have long tails
 MOST_CANDIDATES = 16  # plots for one track, so that memory does not grow with tracks × plots
 PROPAGATION_ROUNDS = 8
+
+_compiled = njit(cache=True, error_model="numpy")
 
 
 def gate(
@@ -29,20 +31,58 @@ def gate(
 
     `centres` and `plots` are in the space of the measurement. A track keeps its `most` nearest.
     """
-    order = np.argsort(plots[:, 0], kind="stable")
-    reach = np.sqrt(GATE * (spreads[:, 0, 0] + noises[:, 0, 0].max(initial=0)))
-    windows = np.searchsorted(plots[order, 0], centres[:, :1] + reach[:, None] * [-1, 1])
-    nearest = nearest_in_gate(
-        np.ascontiguousarray(centres),
-        np.ascontiguousarray(spreads).reshape(-1, 4),
-        plots[order],
-        noises[order].reshape(-1, 4),
-        windows,
-        GATE,
-        min(most, int(np.diff(windows).max(initial=1))),
-    )
-    tracks, slots = np.nonzero(nearest >= 0)
-    return tracks, order[nearest[tracks, slots]]
+    order = plots[:, 0].argsort(kind="stable")
+    parts = centres, spreads, plots[order], noises[order]
+    tracks, near = _gate(*map(np.ascontiguousarray, parts), most)
+    return tracks, order[near]
+
+
+@_compiled
+def _gate(
+    centres: FloatArray, spreads: FloatArray, plots: FloatArray, noises: FloatArray, most: int
+) -> tuple[IntArray, IntArray]:
+    """`gate`, for plots in the order of their first coordinate."""
+    line, widest = plots[:, 0].copy(), noises[:, 0, 0].max() if len(plots) else 0.0
+    reach = np.sqrt(GATE * (spreads[:, 0, 0] + widest))
+    firsts = np.searchsorted(line, centres[:, 0] - reach)
+    lasts = np.searchsorted(line, centres[:, 0] + reach)
+    pairs = np.empty((2, np.minimum(lasts - firsts, most).sum()), dtype=np.int64)
+    distances, end = np.empty(pairs.shape[1]), 0
+    for track in range(len(centres)):
+        start, spread = end, spreads[track]
+        for plot in range(firsts[track], lasts[track]):
+            dx, dy = plots[plot, 0] - centres[track, 0], plots[plot, 1] - centres[track, 1]
+            xx, yy = spread[0, 0] + noises[plot, 0, 0], spread[1, 1] + noises[plot, 1, 1]
+            xy = spread[0, 1] + noises[plot, 0, 1]
+            distance = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
+            if distance < GATE:
+                slot = end if end - start < most else start + distances[start:end].argmax()
+                if slot == end or distance < distances[slot]:
+                    pairs[0, slot], pairs[1, slot], distances[slot] = track, plot, distance
+                    end = max(end, slot + 1)
+    return pairs[0, :end], pairs[1, :end]
+
+
+@_compiled
+def neighbour_squares(places: FloatArray, others: FloatArray, rank: int) -> FloatArray:
+    """The squared distance from each place to the `rank`th nearest of `others`, sorted by x."""
+    result, line = np.empty(len(places)), others[:, 0].copy()
+    for at, middle in enumerate(np.searchsorted(line, places[:, 0])):
+        nearest = np.full(rank, np.inf)
+        for other, step in ((middle, 1), (middle - 1, -1)):
+            while 0 <= other < len(line) and (line[other] - places[at, 0]) ** 2 < nearest[-1]:
+                square = (line[other] - places[at, 0]) ** 2 + (
+                    others[other, 1] - places[at, 1]
+                ) ** 2
+                if square < nearest[-1]:
+                    for slot in range(rank):  # an insertion sort
+                        nearest[slot], square = (
+                            min(nearest[slot], square),
+                            max(nearest[slot], square),
+                        )
+                other += step
+        result[at] = nearest[-1]
+    return result
 
 
 def within(values: FloatArray, lows: FloatArray, highs: FloatArray) -> tuple[IntArray, IntArray]:
@@ -54,11 +94,14 @@ def within(values: FloatArray, lows: FloatArray, highs: FloatArray) -> tuple[Int
     return rows, order[np.arange(len(rows)) - (np.cumsum(counts) - counts - first)[rows]]
 
 
+@_compiled
 def best_for_each(groups: IntArray, scores: FloatArray, eligible: BoolArray) -> IntArray:
     """The index of the highest eligible score in each group that has one."""
-    indices = np.flatnonzero(eligible)
-    indices = indices[np.argsort(-scores[indices], kind="stable")]
-    return indices[np.unique(groups[indices], return_index=True)[1]]
+    best = np.full(groups.max() + 1 if len(groups) else 0, -1)
+    for at in np.flatnonzero(eligible):
+        if best[groups[at]] < 0 or scores[at] > scores[best[groups[at]]]:
+            best[groups[at]] = at
+    return best[best >= 0]
 
 
 def rank_within(groups: IntArray) -> IntArray:
@@ -69,13 +112,14 @@ def rank_within(groups: IntArray) -> IntArray:
     return rank
 
 
+@_compiled
 def marginals(rows: IntArray, columns: IntArray, weights: FloatArray) -> FloatArray:
     """The probability of each pairing, where a row and a column each take at most one.
 
     This is loopy belief propagation, which is exact where the candidates form no cycle.
     """
     weights = np.minimum(weights, 1e12)  # beyond this, the subtractions below lose everything
-    claims = weights
+    claims = weights.copy()
     for _ in range(PROPAGATION_ROUNDS):
         offers = weights / (1 + np.bincount(rows, claims)[rows] - claims)
         claims = weights / (1 + np.bincount(columns, offers)[columns] - offers)

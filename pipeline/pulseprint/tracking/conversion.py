@@ -21,7 +21,7 @@ def unbiased_conversion(
     range_noise_m: FloatArray | float,
     bearing_noise_rad: FloatArray | float,
 ) -> tuple[FloatArray, FloatArray]:
-    """Offsets (..., 2) from the sensor and their covariances (..., 2, 2), free of bias.
+    """Offsets (n, 2) from the sensor and their covariances (n, 2, 2), free of bias.
 
     These are the fusion paper's equations 15 to 20, arranged along and across the line of sight.
     The covariance stays consistent where the linearised one is far too thin.
@@ -31,8 +31,7 @@ def unbiased_conversion(
     narrowing = np.expm1(-2 * variance)
     along = range_noise_m**2 + power * narrowing + np.expm1(variance) * range_m**2
     across = -power * narrowing
-    sight = np.stack([np.sin(bearing_rad), np.cos(bearing_rad)], axis=-1)
-    projection = sight[..., :, None] * sight[..., None, :]
-    covariance = (along - across)[..., None, None] * projection
-    covariance += across[..., None, None] * np.eye(2)
-    return (np.exp(variance / 2) * range_m)[..., None] * sight, covariance
+    sin, cos, excess = np.sin(bearing_rad), np.cos(bearing_rad), along - across
+    xx, xy, yy = across + excess * sin**2, excess * sin * cos, across + excess * cos**2
+    offsets = np.exp(variance / 2) * range_m * np.array([sin, cos])
+    return offsets.T, np.array([[xx, xy], [xy, yy]]).T

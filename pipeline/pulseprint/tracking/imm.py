@@ -64,12 +64,12 @@ class ImmBank:
     ) -> Self:
         """A track at each plot, with a velocity of zero ± `speed` along each axis."""
         shape = (len(plots), len(table.modes))
-        means, covariances = np.zeros((*shape, 6)), np.zeros((*shape, 6, 6))
-        means[..., POSITION] = plots[:, None]
-        covariances[..., POSITION, POSITION] = noises[:, None]
-        covariances[..., 1, 1] = covariances[..., 4, 4] = np.reshape(speed, (-1, 1)) ** 2
+        means, covariances = np.zeros((len(plots), 1, 6)), np.zeros((len(plots), 1, 6, 6))
+        means[:, 0, POSITION], covariances[:, 0, POSITION, POSITION] = plots, noises
+        covariances[:, 0, 1, 1] = covariances[:, 0, 4, 4] = speed**2
+        means, covariances = means.repeat(shape[1], 1), covariances.repeat(shape[1], 1)
         covariances[..., 2, 2] = covariances[..., 5, 5] = table.modes[:, 2] ** 2
-        probabilities = np.tile(table.initial, (len(plots), 1))
+        probabilities = table.initial[None].repeat(len(plots), 0)
         return cls(table, means, covariances.reshape(*shape, 36), probabilities)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The tracker's compiled loops. They call each other, so they share a file and its cache.
+"""The IMM's compiled loops. They call each other, so they share a file and its cache.
 
 A state is (x, vx, ax, y, vy, ay). A covariance is its 36 values in a row.
 """
@@ -251,18 +251,19 @@ def merge_modes(
 ) -> tuple[FloatArray, FloatArray]:
     """The mean (tracks, 6) and covariance (tracks, 36) of each track's weighted modes."""
     tracks, count = weights.shape
-    mean, cov = np.zeros((tracks, 6)), np.zeros((tracks, 36))
+    mean, cov, offset = np.zeros((tracks, 6)), np.zeros((tracks, 36)), np.empty(6)
     for track in range(tracks):
         for mode in range(count):
             for a in range(6):
                 mean[track, a] += weights[track, mode] * means[track, mode, a]
         for mode in range(count):
+            weight = weights[track, mode]
             for a in range(6):
-                offset = means[track, mode, a] - mean[track, a]
+                offset[a] = means[track, mode, a] - mean[track, a]
+            for a in range(6):
                 for b in range(6):
-                    spread = offset * (means[track, mode, b] - mean[track, b])
-                    spread += covariances[track, mode, 6 * a + b]
-                    cov[track, 6 * a + b] += weights[track, mode] * spread
+                    spread = offset[a] * offset[b] + covariances[track, mode, 6 * a + b]
+                    cov[track, 6 * a + b] += weight * spread
     return mean, cov
 
 
@@ -293,34 +294,3 @@ def coast(
                 spread = own[at] + dt * (own[at + 1] + own[at + 6] + dt * own[at + 7])
                 spreads[track, a, b] = spread + astray * (a == b)
     return spreads
-
-
-@_compiled
-def nearest_in_gate(
-    centres: FloatArray,
-    spreads: FloatArray,
-    plots: FloatArray,
-    noises: FloatArray,
-    windows: IntArray,
-    gate: float,
-    most: int,
-) -> IntArray:
-    """Each track's `most` nearest plots within a squared Mahalanobis distance, padded with -1.
-
-    `spreads` and `noises` are flat 2×2 covariances. Track t looks only at the plots from
-    `windows[t, 0]` to `windows[t, 1]`.
-    """
-    nearest, distances = np.full((len(centres), most), -1), np.empty(most)
-    for track in range(len(centres)):
-        count = 0
-        for plot in range(windows[track, 0], windows[track, 1]):
-            dx, dy = plots[plot, 0] - centres[track, 0], plots[plot, 1] - centres[track, 1]
-            xx, yy = spreads[track, 0] + noises[plot, 0], spreads[track, 3] + noises[plot, 3]
-            xy = spreads[track, 1] + noises[plot, 1]
-            distance = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
-            if distance < gate:
-                slot = count if count < most else distances.argmax()
-                if count < most or distance < distances[slot]:
-                    nearest[track, slot], distances[slot] = plot, distance
-                count += 1
-    return nearest

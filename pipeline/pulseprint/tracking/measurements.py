@@ -124,10 +124,9 @@ def motion_scalars(scan: Scan, top_speed: float) -> tuple[FloatArray, FloatArray
     A range rate is the target's own speed away from the sensor. None if the scan has neither.
     """
     reports = scan.reports
-    values = np.column_stack([reports.velocity, reports.range_rate])
-    given = ~np.isnan(values)
-    if not given.any():
+    if np.isnan(reports.velocity).all() and np.isnan(reports.range_rate).all():
         return None
+    values = np.column_stack([reports.velocity, reports.range_rate])
     scalars = np.zeros((len(scan), 3, 8))
     scalars[:, 0, 1] = scalars[:, 1, 4] = 1
     sight = scan.plots - reports.sensor_position
@@ -135,4 +134,4 @@ def motion_scalars(scan: Scan, top_speed: float) -> tuple[FloatArray, FloatArray
     scalars[..., 6] = values
     scalars[:, :2, 7] = reports.velocity_noise[:, None] ** 2
     scalars[:, 2, 7] = reports.range_rate_noise**2
-    return scalars, (2.0 * top_speed) ** -given.sum(axis=1)
+    return scalars, (2.0 * top_speed) ** -np.isfinite(values).sum(axis=1)

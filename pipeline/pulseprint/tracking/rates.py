@@ -8,9 +8,9 @@ probability (1 - P)^(t / T). T is measured between the hits of tracks.
 from collections import deque
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.tracking.association import neighbour_squares
 
 NEIGHBOURS = 12  # of a plot, whose spread gives the density of clutter there
 REMEMBERED_REPORTS, REMEMBERED_BATCHES = 500, 200
@@ -101,10 +101,11 @@ class PlotRates:
         if len(strays) <= NEIGHBOURS:
             area = np.ptp(np.concatenate([strays, plots]), axis=0).max() ** 2
             return np.full(len(wanted), (len(strays) + 1) / looks / max(area, SMALLEST_AREA_M2))
-        tree = KDTree(strays, leafsize=32, balanced_tree=False, compact_nodes=False)
-        reach, needed = np.zeros(len(plots)), np.bincount(wanted, minlength=len(plots)) > 0
-        reach[needed] = tree.query(plots[needed], [NEIGHBOURS])[0][:, 0]
-        return (NEIGHBOURS - 1) / (looks * np.pi * (reach[wanted] ** 2 + 1))
+        squares, needed = np.zeros(len(plots)), np.bincount(wanted, minlength=len(plots)) > 0
+        squares[needed] = neighbour_squares(
+            plots[needed], strays[strays[:, 0].argsort()], NEIGHBOURS
+        )
+        return (NEIGHBOURS - 1) / (looks * np.pi * (squares[wanted] + 1))
 
     def end(self, strays: FloatArray, hits: float, looks: float, gaps_s: FloatArray) -> None:
         """Learn from the plots of no track, and from tracks' hits and the gaps between them."""
@@ -112,7 +113,8 @@ class PlotRates:
             kept = MEMORY ** (self._step_s / self.measured_s)
             self._hits_and_looks = kept * self._hits_and_looks + (hits, looks)
         self._strays.append((self._step_s, strays))
-        count, span_s = np.sum([(len(each), step) for step, each in self._strays], axis=0)
+        count = sum(len(each) for _, each in self._strays)
+        span_s = sum(step for step, _ in self._strays)
         while count > REMEMBERED_REPORTS and span_s - self._strays[0][0] > 1.9 * self.revisit_s:
             step, oldest = self._strays.popleft()
             count, span_s = count - len(oldest), span_s - step

@@ -100,7 +100,7 @@ class SensorModel:
         if self._logged >= self._next_fit:
             while sum(len(each) for each, _, _ in self._log) > LOGGED_PLOTS:
                 self._log.popleft()
-            self._next_fit = self._logged + min(self._logged, LOGGED_PLOTS / 2)
+            self._next_fit = self._logged + min(2 * self._logged, LOGGED_PLOTS)
             longest_s = max(LONGEST_RUN_S, 6 * self.plots.revisit_s)
             if found := noise.measured(*self.logged()[:2], longest_s):
                 self._scales, self._factors = found

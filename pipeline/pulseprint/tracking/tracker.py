@@ -131,7 +131,7 @@ class Tracker:
         successors = np.arange(len(tracks))
         successors[rows[chosen]] = len(tracks) + chosen
         rest = np.append(len(tracks) + heirs, np.arange(len(pool) - len(births), len(pool)))
-        earlier, hopefuls = np.split(np.append(successors, rest), [settled])
+        earlier, hopefuls = successors[:settled], np.concatenate([successors[settled:], rest])
         proven, host = initiation.proven(
             pool, earlier, hopefuls, scan, self._settings.confirm, self._longest_m
         )
@@ -239,7 +239,9 @@ class Tracker:
         false sequel.
         """
         doubt, rates = np.zeros(len(pool)), self.sensors[sensor].plots
-        ended = pool.time[earlier] < pool.first_time[fresh].max(initial=-np.inf)
+        if not len(fresh):
+            return fresh, doubt
+        ended = pool.time[earlier] < pool.first_time[fresh].max()
         lost = np.flatnonzero(ended & (pool.existence[earlier] > 0) & (pool.claim[earlier] == ""))
         if not len(lost) or (pool.claim[fresh] != "").any():
             return fresh, doubt

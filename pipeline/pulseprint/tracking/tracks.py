@@ -58,7 +58,7 @@ class Tracks:
             looks=np.zeros((count, sensors)),
             motion=np.zeros((count, len(bank.table.starts) - 1)),
             emitter=np.full(count, -1),
-            claim=np.full(count, "", dtype=object),
+            claim=np.array([""], dtype=object).repeat(count),
             claim_until=np.full(count, -np.inf),
             height_square=np.zeros(count),
             height_variance=np.zeros(count),
@@ -100,14 +100,17 @@ class Tracks:
 
     def motion_weights(self) -> FloatArray:
         """How probable each motion is, by the plots alone."""
+        if self.motion.shape[1] == 1:
+            return np.ones(self.motion.shape)
         weights = np.exp(self.motion)
         return weights / weights.sum(axis=1, keepdims=True)
 
     def estimate(self, time: float) -> tuple[FloatArray, FloatArray]:
         """Means (tracks, 6) and covariances (tracks, 6, 6), predicted to `time`."""
-        bank = self.bank.take(np.arange(len(self)))
-        bank.predict(time - self.time)
-        mean, covariance = bank.estimate(self.motion_weights())
+        weights, behind = self.motion_weights(), np.flatnonzero(self.time != time)
+        (mean, covariance), bank = self.bank.estimate(weights), self.bank.take(behind)
+        bank.predict(time - self.time[behind])
+        mean[behind], covariance[behind] = bank.estimate(weights[behind])
         if self.height_variance.any():
             covariance += outer(self.sensitivity) * self.height_variance[:, None, None]
         return mean, covariance
