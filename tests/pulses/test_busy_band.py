@@ -130,10 +130,11 @@ def test_they_are_one_beside_another_signal_too(symbol, deviation):
     assert_found(pulses.take(pulses.frequency_hz > 0), starts, len(keys), 3)
 
 
-def test_the_harmonics_of_soft_saturation_belong_to_their_pulse():
-    starts = spaced(LENGTH, 1000, 0.25)
-    parts = (noise(LENGTH) + train(LENGTH, starts, chirp(1000, 0.07), 45)).view(np.float32)
-    assert_found(described((60 * np.tanh(parts / 60)).view(np.complex64)), starts, 1000, 1)
+@pytest.mark.parametrize("shape", [chirp(1000, 0.07), chirp(3000, 0.1, 0.2)])
+def test_the_harmonics_of_soft_saturation_belong_to_their_pulse(shape):
+    starts = spaced(LENGTH, len(shape), 0.25)
+    parts = (noise(LENGTH) + train(LENGTH, starts, shape, 45)).view(np.float32)
+    assert_found(described((60 * np.tanh(parts / 60)).view(np.complex64)), starts, len(shape), 1)
 
 
 def test_the_threshold_bounds_the_tail_of_the_gamma_distribution():

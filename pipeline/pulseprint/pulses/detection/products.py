@@ -132,9 +132,11 @@ def _unrest(samples: Array, dc: complex, rising: float, falling: float) -> float
 @njit(cache=True)
 def _products(boxes: Boxes, power: Array, floor: Array, gain: Array) -> Array:
     """Which boxes a stronger one made: harmonics that start and stop with it, clicks at its ends,
-    and within it the chance peaks of its own spectrum."""
+    and within it the chance peaks of its own spectrum. A sweep's high harmonics cross and break
+    up, so within a box that has one harmonic, all that is faint counts as another."""
     first, last, ends = boxes.first, boxes.last, boxes.ends
-    made = np.zeros(len(first), np.bool_)
+    made, distorted = np.zeros((2, len(first)), np.bool_)
+    faint = [(0, 0)][:0]
     for weak, strong in _pairs_at_once(boxes):
         lead, lag = ends[weak, 0] - ends[strong, 0], ends[strong, 1] - ends[weak, 1]
         ratio = boxes.power[strong] / max(boxes.power[weak], 1e-300)
@@ -149,14 +151,18 @@ def _products(boxes: Boxes, power: Array, floor: Array, gain: Array) -> Array:
         together = lasting and max(abs(lead), abs(lag)) <= 2 * SLACK
         at_end = not lasting and min(abs(lead), abs(lag)) <= SLACK
         made[weak] |= (together or at_end) and ratio > CLICK
-        if min(lead, lag) >= -SLACK and not made[weak]:
-            made[weak] = _no_valley(boxes, power, weak, strong, k, floor * scale) or (
-                ratio > HARMONIC
-                and (
-                    _on_pedestal(boxes, power, weak, strong, k, floor[k] * scale)
-                    or (lasting and _is_harmonic(boxes, power, weak, strong, together))
-                )
-            )
+        if min(lead, lag) < -SLACK:
+            continue
+        if ratio > HARMONIC and lasting and _is_harmonic(boxes, power, weak, strong, together):
+            made[weak] = distorted[strong] = True
+        elif ratio > HARMONIC and _on_pedestal(boxes, power, weak, strong, k, floor[k] * scale):
+            made[weak] = True
+        else:
+            made[weak] |= _no_valley(boxes, power, weak, strong, k, floor * scale)
+        if ratio > CLICK:
+            faint.append((weak, strong))
+    for weak, strong in faint:
+        made[weak] |= distorted[strong]
     return made
 
 
