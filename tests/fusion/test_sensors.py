@@ -136,6 +136,14 @@ def test_echoes_of_one_hull_are_one_target_and_ships_astern_are_not(gap_m, ships
     assert_one_track_each(results, Paths(echoes.times, echoes.positions[:, :ships]), 35)
 
 
+def test_a_ship_that_appears_abreast_of_another_is_soon_confirmed():
+    paths = straight((3000, 2000, 7, 0), (3000, 2110, 7, 0))
+    entry, plots = observed(paths, replace(RADAR, detection=1))["0"]
+    declared = run({"0": (entry, plots.query("target != 1 or time > 60"))}).declarations
+    assert len(declared) == 2
+    assert declared["first_time"].max() < 60 + 8 * RADAR.period_s
+
+
 def test_a_faint_ship_keeps_its_track_among_strong_ones():
     paths = traffic(6, duration_s=300)
     entry, plots = observed(paths, RADAR)["0"]

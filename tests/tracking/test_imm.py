@@ -26,6 +26,16 @@ def test_bank_matches_filterpy_with_modes_of_different_sizes(dt):
     imm.check(imm.run_ours(plots, dt), imm.run_peer(plots, dt))
 
 
+@pytest.mark.parametrize("x", [10, 55, 150])
+def test_a_plot_that_may_be_wild_gives_the_mean_of_both_updates(x):
+    """The track's variance is 100, and the plot's is 100 or 2,500."""
+    bank, variances = started(Motion(models=(Mode(),))), np.array([200, 2600])
+    weights = np.array([0.99, 0.01]) * np.exp(-(x**2) / (2 * variances)) / (2 * np.pi * variances)
+    score = bank.update(np.zeros(1), np.array([[x, 0.0]]), NOISE, wild=0.01)
+    assert score.item() == pytest.approx(np.log(weights.sum()))
+    assert bank.means[0, 0, 0] == pytest.approx(np.average(100 * x / variances, weights=weights))
+
+
 def test_equation_24_weighs_modes_by_their_predicted_probabilities():
     bank = started(TWO)
     bank.probabilities[:] = [1, 0]

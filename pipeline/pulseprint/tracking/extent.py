@@ -20,8 +20,10 @@ WIDEST_GAP_M = 130.0  # between the echoes of one hull; large ships under way ke
 RESOLUTIONS = 8.0  # and in range noises: two resolution cells, each about four of them
 HALF_BEAM_M, YAW_M_S = 6.0, 0.5  # the spread of a hull's echoes across it, and of their velocities
 ALIKE = 12.0  # χ² of three degrees of freedom
+ABEAM = 6.6  # χ² of one, which an echo exceeds one time in a hundred
 STEERAGE_M_S = 1.0  # slower than this there is no course, and neighbours may be moored abreast
-PROOF = 10.0  # hits at which a neighbour seemed a target in itself, less those as an echo
+PROOF = 5.0  # hits at which a neighbour seemed a target in itself, less those as an echo
+DOUBTFUL = 0.5  # what a hit counts for, while it is neither an echo nor surely abeam of a hull
 SMOOTHING = 0.15
 
 
@@ -59,6 +61,9 @@ def hulls(
     mean, covariance = tracks.estimate(scan.reports.time[-1])
     places, named = mean[:, POSITION], tracks.claim != ""
     group, to_middle = _groups(pairs, places)
+    # Whatever is in line with a confirmed track may yet prove joined to it, by an echo between.
+    anchored = pairs[settled[pairs[:, 0]]]
+    suspect = np.isin(np.arange(len(rows)), anchored[~_abeam(mean[anchored], covariance[anchored])])
     close = np.hypot(*(places[pairs[:, 0]] - places[pairs[:, 1]]).T) < gap_m
     pairs = pairs[
         close & (tracks.hits.sum(axis=1) > 1)[pairs].all(axis=1) & ~named[pairs].all(axis=1)
@@ -72,7 +77,9 @@ def hulls(
     leads = leader == np.arange(len(rows))
     echo = (leader >= 0) & ~leads & ~named & (np.hypot(*(places - places[leader]).T) < longest_m)
     hit = tracks.time >= scan.reports.time[0]
-    distinct = np.clip(tracks.distinct + hit * np.where(echo, -1, 1), -PROOF, PROOF)
+    distinct = np.clip(
+        tracks.distinct + hit * np.where(echo, -1, np.where(suspect, DOUBTFUL, 1)), -PROOF, PROOF
+    )
     pool.distinct[rows], host[rows] = distinct, np.where(echo & ~settled, rows[leader], -1)
     pool.existence[rows[settled & (distinct == -PROOF)]] = 0
     pool.to_centre[rows] += SMOOTHING * to_centre * (leads & ~named)[:, None]
@@ -90,6 +97,22 @@ def _groups(pairs: IntArray, places: FloatArray) -> tuple[IntArray, FloatArray]:
     group = connected_components(graph, directed=False)[1]
     sums = np.column_stack([np.bincount(group, axis) for axis in places.T])
     return group, (sums / np.bincount(group)[:, None])[group] - places
+
+
+def _abeam(means: FloatArray, covariances: FloatArray) -> BoolArray:
+    """Whether the second of each pair of states (n, 2, 6) is surely off the first's course line."""
+    offset, velocity = (means[:, 1] - means[:, 0])[:, POSITION], means[:, 0, VELOCITY]
+    speed = np.hypot(*velocity.T) + 1e-9
+    abeam = velocity[:, ::-1] * [1, -1] / speed[:, None]
+    aside, sway = (
+        np.einsum("ni,nij,nj->n", abeam, each, abeam)
+        for each in (
+            covariances.sum(1)[:, POSITION, POSITION],
+            covariances[:, 0, VELOCITY, VELOCITY],
+        )
+    )
+    variance = aside + HALF_BEAM_M**2 + (offset**2).sum(axis=1) * sway / speed**2
+    return (abeam * offset).sum(axis=1) ** 2 > ABEAM * variance
 
 
 def _in_line(means: FloatArray, covariance: FloatArray) -> BoolArray:

@@ -89,6 +89,7 @@ class ImmBank:
         plots: FloatArray,
         noises: FloatArray,
         scalars: FloatArray | None = None,
+        wild: float = 0.0,
     ) -> FloatArray:
         """Advance each track by its own time step, and correct it with its plot.
 
@@ -97,6 +98,7 @@ class ImmBank:
         the predicted mode probabilities. A miss gives 0. A negative step adds no process noise.
 
         `scalars` (tracks, n, 8) are further measurements z = H x, each as H, z and its variance.
+        `wild` is the share of plots whose error is five times the usual one.
         """
         count, table = len(self.means), self.table
         if (steps_s.shape, plots.shape, noises.shape) != ((count,), (count, 2), (count, 2, 2)):
@@ -108,6 +110,7 @@ class ImmBank:
             np.ascontiguousarray(steps_s, dtype=float),
             np.ascontiguousarray(plots, dtype=float),
             np.ascontiguousarray(noises, dtype=float).reshape(count, 4),
+            wild,
             np.empty((count, 0, 8)) if scalars is None else np.ascontiguousarray(scalars),
             table.modes,
             table.starts,

@@ -18,6 +18,7 @@ from pulseprint.tracking.measurements import Scan, motion_scalars, outer
 from pulseprint.tracking.rates import MEMORY, PlotRates
 from pulseprint.tracking.tracks import GRACE_S, Tracks
 
+WILD = 0.005  # the share of plots that lie far outside their noise; it costs clean ones nothing
 MOST_EVIDENCE_A_PLOT = 6.0  # nats between motions, since the plot may be another's
 SENSOR_WORTH = 8.0  # looks, for which its sensor's detection probability counts in a track's own
 TRUSTED_HITS, LEAST_PATIENCE = 40, 0.29  # a new track coasts through three misses, and no more
@@ -137,7 +138,7 @@ def _continue(
         places, noises, slope, factor = height.estimate(children, scan, plots)
     if motion := motion_scalars(scan, top_speed):
         scalars, factor = motion[0][plots], factor / motion[1][plots]
-    scores = children.bank.update(times - children.time, places, noises, scalars)
+    scores = children.bank.update(times - children.time, places, noises, scalars, WILD)
     likelihood = factor * (children.motion_weights() * np.exp(scores)).sum(axis=1)
     scores -= scores.max(axis=1, keepdims=True)
     children.motion += np.maximum(scores, -MOST_EVIDENCE_A_PLOT)

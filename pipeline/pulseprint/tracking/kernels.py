@@ -11,6 +11,7 @@ from pulseprint.files.arrays import FloatArray, IntArray
 from pulseprint.files.compiling import njit
 
 CV, CA, TURN = 0, 1, 2
+WILD_VARIANCE = 25.0  # over the usual one, of a plot from a wake, a sidelobe or a glint
 SMALLEST = 1e-300
 LOG_TWO_PI = math.log(2 * math.pi)
 
@@ -71,15 +72,43 @@ def _add_process_noise(cov: FloatArray, kind: float, density: float, dt: float) 
 
 
 @_inlined
-def _correct(
-    mean: FloatArray, cov: FloatArray, plot: FloatArray, noise: FloatArray, work: FloatArray
-) -> float:
-    """A Kalman update in Joseph's form, in place. Returns the plot's log-likelihood."""
-    r00, r01, r11 = noise[0], noise[1], noise[3]
-    s00, s01, s11 = cov[0] + r00, cov[3] + r01, cov[21] + r11
+def _innovation(
+    cov: FloatArray, noise: FloatArray, factor: float, dx: float, dy: float
+) -> tuple[float, ...]:
+    """The log-likelihood of an innovation, and the three entries of the inverse of S."""
+    s00, s01, s11 = (
+        cov[0] + factor * noise[0],
+        cov[3] + factor * noise[1],
+        cov[21] + factor * noise[3],
+    )
     determinant = s00 * s11 - s01 * s01
     i00, i01, i11 = s11 / determinant, -s01 / determinant, s00 / determinant
+    distance = i00 * dx * dx + 2 * i01 * dx * dy + i11 * dy * dy
+    return -0.5 * (distance + math.log(determinant)) - LOG_TWO_PI, i00, i01, i11
+
+
+@_inlined
+def _correct(
+    mean: FloatArray,
+    cov: FloatArray,
+    plot: FloatArray,
+    noise: FloatArray,
+    wild: float,
+    work: FloatArray,
+) -> float:
+    """A Kalman update in Joseph's form, in place. Returns the plot's log-likelihood.
+
+    The share `wild` of plots has `WILD_VARIANCE` times the noise. The gain is then the mean of the
+    two, by their posterior (Masreliez, IEEE Trans. AC 20(1), 1975).
+    """
     dx, dy = plot[0] - mean[0], plot[1] - mean[3]
+    usual, u00, u01, u11 = _innovation(cov, noise, 1.0, dx, dy)
+    wide, w00, w01, w11 = _innovation(cov, noise, WILD_VARIANCE, dx, dy)
+    odds = wild * math.exp(min(wide - usual, 600.0))
+    score, share = usual + math.log(1 - wild + odds), odds / (1 - wild + odds)
+    i00, i01, i11 = u00 + share * (w00 - u00), u01 + share * (w01 - u01), u11 + share * (w11 - u11)
+    determinant = i00 * i11 - i01 * i01
+    s00, s01, s11 = i11 / determinant, -i01 / determinant, i00 / determinant
     for i in range(6):
         with_x, with_y = cov[i], cov[18 + i]
         work[i], work[6 + i] = with_x, with_y
@@ -94,8 +123,7 @@ def _correct(
             value += rest_x * work[12 + j] + rest_y * work[18 + j]
             cov[6 * i + j] = value
             cov[6 * j + i] = value
-    distance = i00 * dx * dx + 2 * i01 * dx * dy + i11 * dy * dy
-    return -0.5 * (distance + math.log(determinant)) - LOG_TWO_PI
+    return score
 
 
 @_compiled
@@ -165,6 +193,7 @@ def imm_step(
     steps_s: FloatArray,
     plots: FloatArray,
     noises: FloatArray,
+    wild: float,
     scalars: FloatArray,
     modes: FloatArray,
     starts: IntArray,
@@ -230,7 +259,9 @@ def imm_step(
                 for a in range(6):
                     _propagate(cov, 6 * a, 1, dynamics)
                 _add_process_noise(cov, kind, acting * spread * spread, forward)
-                score[j] = _correct(mean, cov, plots[track], noises[track], work) if seen else 0.0
+                score[j] = (
+                    _correct(mean, cov, plots[track], noises[track], wild, work) if seen else 0.0
+                )
                 if scalars.shape[1]:
                     score[j] += _correct_scalars(mean, cov, scalars[track], work)
                 best = max(best, score[j])
