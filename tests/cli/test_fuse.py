@@ -35,6 +35,15 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def test_a_second_run_replaces_every_table_of_the_first(folder):
+    ais = {"time": pd.date_range("2024-03-01", periods=9, freq="10s"), "lat": 50.0, "lon": -1.0}
+    pd.DataFrame(ais | {"mmsi": 235000001}).to_csv(folder / "ais.csv", index=False)
+    (folder / "ais.yaml").write_text("sensors: {ais: {reports: ais.csv}}")
+    first = run(folder, "ais.yaml")
+    assert {"time_utc", "lat", "lon"} <= set(first)
+    pd.testing.assert_frame_equal(run(folder, "ais.yaml"), first)
+
+
 def test_the_example_names_its_ships(folder, capsys):
     tracks = run(folder, "scenario.yaml")
     assert ",".join(tracks).startswith("time,track,x,y,vx,vy,class,p_tug,p_ferry,p_launch,")

@@ -4,6 +4,7 @@ from scipy.stats import lognorm, norm, rayleigh, uniform
 
 from pulseprint.evidence.bayes import normalised
 from pulseprint.files.errors import InputError
+from pulseprint.fusion.attributes import respelled
 from pulseprint.fusion.grouped import class_log_likelihood
 from pulseprint.fusion.library import ClassLibrary, load_library
 
@@ -78,3 +79,7 @@ def test_a_faulty_library_is_named(tmp_path, text, message):
     (tmp_path / "classes.yaml").write_text(text)
     with pytest.raises(InputError, match=f"classes.yaml.*{message}"):
         load_library(tmp_path / "classes.yaml")
+
+
+def test_labels_that_differ_only_in_typing_are_one():
+    assert respelled(["Neutral", "neutral.", "\uff4eeutral", "foe"]) == [*["Neutral"] * 3, "foe"]

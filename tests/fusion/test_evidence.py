@@ -240,13 +240,14 @@ def test_readings_that_scatter_widely_weigh_little_though_no_noise_is_stated(har
     assert 0.55 < scene.declared()["p_ferry"][0] < 0.85
 
 
-def test_false_reports_make_a_bearing_less_surely_a_tracks_own(harbour):
-    scene = harbour((3000, 4000, 10, 0), duration_s=400)
+@pytest.mark.parametrize(("duration_s", "error"), [(80, 0.1), (400, 0.04)])
+def test_false_reports_make_a_bearing_less_surely_a_tracks_own(harbour, duration_s, error):
+    scene = harbour((3000, 4000, 10, 0), duration_s=duration_s)
     count = 40 * len(scene.heard)
     times = scene.rng.choice(scene.heard["time"], count)
     false = pd.DataFrame({"time": times, "bearing_deg": scene.rng.uniform(0, 360, count)})
     heard = scene.fuse({"esm": pd.concat([scene.heard, false])}).associations
     heard = heard.query("sensor == 'esm' and status == 'assigned' and time > 20")
     assert heard["weight"].mean() == pytest.approx(
-        (heard["row"] <= len(scene.heard)).mean(), abs=0.04
+        (heard["row"] <= len(scene.heard)).mean(), abs=error
     )

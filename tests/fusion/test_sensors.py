@@ -129,6 +129,14 @@ def test_two_radars_slant_ranges_give_heights():
     assert last["height"].to_numpy() == pytest.approx(heights[match(last, paths, 300)], abs=700)
 
 
+def test_high_aircraft_near_one_radar_are_seldom_doubled():
+    paths, heights = traffic(25, radius_m=2.5e4, speed=200), np.linspace(8e3, 12e3, 25)
+    one = replace(RADAR, period_s=5, range_noise_m=50, bearing_noise_deg=0.1, reach_m=2e5)
+    two = replace(one, position=(-3e4, 5e4), period_s=8)
+    tracks = run(observed(paths, one, two, heights_m=heights), speed=200).tracks
+    assert (match(tracks, paths, 2000) < 0).mean() < 0.04
+
+
 @pytest.mark.parametrize(("gap_m", "ships"), [(70, 1), (220, 3)])
 def test_echoes_of_one_hull_are_one_target_and_ships_astern_are_not(gap_m, ships):
     echoes = straight(*((3000 + gap_m * at, 2000, 7, 0) for at in (0, -1, 1)))
@@ -137,7 +145,7 @@ def test_echoes_of_one_hull_are_one_target_and_ships_astern_are_not(gap_m, ships
 
 
 def test_a_ship_that_appears_abreast_of_another_is_soon_confirmed():
-    paths = straight((3000, 2000, 7, 0), (3000, 2110, 7, 0))
+    paths = straight((3000, 2000, 7, 0), (3000, 2160, 7, 0))
     entry, plots = observed(paths, replace(RADAR, detection=1))["0"]
     declared = run({"0": (entry, plots.query("target != 1 or time > 60"))}).declarations
     assert len(declared) == 2

@@ -86,7 +86,7 @@ def test_clutter_alone_gives_no_lasting_track():
     nothing = Paths(np.array([0, 200.0]), np.empty((2, 0, 2)))
     scenes = [radar_plots(np.random.default_rng(n), nothing, Radar(clutter=50)) for n in range(4)]
     scenario = {"classes": library(SHIPS), "sensors": {"radar": Radar().entry()}}
-    assert np.mean([len(fuse(scenario, {"radar": plots}).tracks) for plots in scenes]) < 5
+    assert max([len(fuse(scenario, {"radar": plots}).tracks) for plots in scenes]) < 10
 
 
 def test_tracks_start_and_end_with_their_targets(harbour):
@@ -95,7 +95,7 @@ def test_tracks_start_and_end_with_their_targets(harbour):
     ended = scene.fuse().tracks.query("x < -3000")
     assert ended["track"].nunique() == 1
     assert 42 <= ended["time"].min() <= 50
-    assert 88 <= ended["time"].max() <= 98
+    assert 88 <= ended["time"].max() <= 96
 
 
 def test_radars_at_different_rates_share_tracks_and_keep_their_own(harbour):

@@ -127,6 +127,12 @@ def test_a_ship_that_changes_its_id_is_contradicted_by_what_it_taught(path):
     assert day.carried() == {ship: [f"E{n}"] for n, ship in enumerate(IDS)}
 
 
+def test_a_ship_that_lied_on_its_first_visit_is_not_given_the_false_id(path):
+    Day(path, ["123456789", *IDS[1:]]).run()
+    day = Day(path).run()
+    assert (day.alerts, day.identity[0]) == ({(0, "contradicted")}, "undecided")
+
+
 def test_an_id_in_two_places_contradicts_whichever_its_radars_do_not_vouch_for(path):
     day = Day(path, [IDS[1], *IDS[1:]]).run()
     assert day.alerts == {(0, "contradicted"), (1, "contradicted")}

@@ -142,6 +142,11 @@ class Ownership:
                 unheard = REFITTED + (1 - REFITTED) * 0.5 ** totals[track]
                 odds[track, claim] += (unheard if claim in self._known else 1) / LYING
         findings = _findings(odds, heard, claims)
+        for track, found in findings.items():
+            # Of two ids that are each known from one visit, either may be the false one.
+            new_id = claims[track] not in ("", found.ship) and claims[track] not in self._known
+            if new_id and found.ship not in self._regulars:
+                findings[track] = replace(found, probability=found.probability / 2)
         found_on = {each.ship: track for track, each in findings.items() if each.probability > 0.5}
         self._doubtful &= claims.keys()
         self._doubtful |= {
@@ -187,6 +192,14 @@ class Ownership:
         listed = {ship: dict.fromkeys(own, Link()) for ship, own in self._listed.items()}
         self._owners, self._platforms = _by_emitter(self._ships), _by_emitter(listed)
         self._known = {ship for ship, own in (self._ships | listed).items() if own}
+        self._regulars = {  # seen on several visits, or stated by the user
+            ship
+            for ship, own in (self._ships | listed).items()
+            if any(
+                e.first is None or e.last is None or e.last > e.first + MEMORY_S
+                for e in own.values()
+            )
+        }
 
     def _owner(self, emitter: str, claim: str, but: int | None) -> tuple[str, float]:
         """The ship that carries an emitter, or "", by all but the lessons of the track `but`."""

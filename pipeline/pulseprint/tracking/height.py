@@ -126,6 +126,17 @@ def follow(tracks: Tracks, noises: FloatArray, slope: FloatArray) -> None:
     tracks.sensitivity[alone, POSITION] = slope[alone]
 
 
+def doubles(pairs: Tracks, plots: IntArray, weights: FloatArray, gaps_s: FloatArray) -> BoolArray:
+    """Which pairs' tracks are probably another track's target, as one sensor alone sees it.
+
+    At a wrong height one target looks like two, each of which one sensor always misses. That is
+    less likely than that the plot belongs to a track which it fits, and which its sensor misses.
+    """
+    missed = gaps_s > ALONE_S
+    fits = (pairs.existence > 0.5) & (pairs.height_variance > 0) & (weights > 1)
+    return _alone(pairs) & ~missed & np.isin(plots, plots[fits & missed])
+
+
 def _alone(tracks: Tracks) -> BoolArray:
     """Whether just one sensor has seen each track of late."""
     return (tracks.last_hit > tracks.time[:, None] - ALONE_S).sum(axis=1) < 2

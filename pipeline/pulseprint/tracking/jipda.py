@@ -89,6 +89,8 @@ def associate(
     else:
         weights = (tracks.existence * worth)[rows] * likelihood / rates.density(scan.plots, plots)
         weights[gaps_s < TOO_SOON * (rates.measured_s or 0)] *= TOO_SOON_ODDS
+    if heights:
+        weights[height.doubles(children, plots, weights, gaps_s)] = 0
     if affinity:
         firm = children.number > 0
         weights[firm] *= affinity(rows[firm], plots[firm])
