@@ -143,10 +143,10 @@ def test_memory_does_not_grow_with_the_feed(harbour):
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    held_after(range(100))
+    held_after(range(20))
     tracemalloc.start()
-    early, later = held_after(range(100, 160)), held_after(range(160, 300))
-    silent = held_after(range(300, 600), radar=False)
+    early, later = held_after(range(20, 220)), held_after(range(220, 360))
+    silent = held_after(range(360, 660), radar=False)
     tracemalloc.stop()
-    assert later < early + 30_000
-    assert silent < early + 100_000
+    assert later < early + 15_000
+    assert silent < early + 30_000
