@@ -118,7 +118,8 @@ def _describe(
             strongest = max(strongest, most)
             ridges[box] |= ridge if 30 * most > strongest else _NONE
         tops[box] = squares / total / BINS if total > 0 else 0.0
-        spectra[box] /= offsets[box + 1] - offsets[box]
+        for k in range(BINS):
+            spectra[box, k] /= offsets[box + 1] - offsets[box]
         low, high = offsets[box], offsets[box + 1] - 1
         while low < high and levels[low] < tops[box] / 4:
             low += 1
