@@ -136,3 +136,14 @@ def test_a_folder_never_mixes_two_runs(monkeypatch, renames):
         assert renames < 2
     found = {path.name: path.read_text() for path in Path().iterdir()}
     assert found == dict.fromkeys("ab"[:renames], "new") | {"users": "old"}
+
+
+def test_every_column_that_fuse_writes_is_known_as_ours():
+    from pulseprint.cli.fuse import command
+
+    rows = [f"2026-03-01T12:00:{at:02},235012345,50.7,{1 + at / 1e4}" for at in range(0, 60, 3)]
+    Path("ais.csv").write_text("\n".join(["time,mmsi,lat,lon", *rows]))
+    Path("scenario.yaml").write_text("sensors: {ais: {reports: ais.csv}}")
+    command(Path("scenario.yaml"), Path("out"))
+    for name, kind in outputs.FUSED.items():
+        assert kind.wrote(Path("out", name)), name
