@@ -138,3 +138,22 @@ def test_messages_agree_with_the_covariance_form():
 def test_mixture_weights_add_the_counts_to_the_prior():
     certain = np.log([[1, 1e-30]] * 6 + [[1e-30, 1]])
     np.testing.assert_allclose(mixture_weights(certain, np.array([1.0, 2.0])), [0.7, 0.3])
+
+
+def test_a_hoppers_mean_does_not_depend_on_which_hops_were_heard():
+    """Each hop's edge differs by a line and a parabola in the carrier, whose even mean is known."""
+    profiles = profiles_of(train(count=40, sweep_hz=0, noise=1e-5))
+    place = np.append(np.repeat([-1, -0.5, 0, 0.5], [3, 3, 4, 10]), np.ones(20))
+    profiles["carrier_hz"] = 3e7 * place
+    fixed = pool(profiles_of(train(count=40, sweep_hz=0, noise=1e-5)))["bins"]
+    profiles["bins"] += 0.01 * (place + 3 * place**2)[:, None, None]
+    mean = pool(profiles)
+    assert mean["hop_hz"][0] == pytest.approx(6e7)
+    assert np.median((mean["bins"] - fixed).real) == pytest.approx(0.01, abs=0.001)
+
+
+def test_noise_does_not_bias_the_edges_of_a_code():
+    code = train(400, sweep_hz=0, noise=0.03, flaw=lambda t: np.sign(np.sin(7e6 * t + 1)))
+    rise = REFERENCE.moved(fitted(pool(profiles_of(code)))[0][0]).rise
+    depths_s = np.array([-3, -1.5, -1]) * RISE_S
+    np.testing.assert_allclose(rise.polar(depths_s)[0], expit(4.4 * depths_s / RISE_S), atol=0.02)

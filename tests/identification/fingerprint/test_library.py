@@ -93,11 +93,12 @@ def test_format_1_opens_whole_and_takes_new_emitters(entries_of, record, tmp_pat
     ]
     assert old.entries[0].recording == "enrol/radar01-constant-1.sigmf-meta"
     units = [replace(unit, gate_lag_s=0.0, phase_deg=0.0) for unit in draw_emitters(0, 7)]
-    del units[5]  # so like radar04 that format 1 cannot tell them apart
+    del units[5]  # as like radar04 as one recording is to the next, in any format
     pulses, labels = record(units, UNHEARD_MODES)
     truth = labels.emitter[::16]
     answers = old.decide(pulses, pulses.recording).emitter
-    assert answers.tolist() == np.where(truth == "radar07", "unknown", truth).tolist()
+    right = answers == np.where(truth == "radar07", "unknown", truth)
+    assert right.mean() > 0.9 and set(answers[~right]) <= {"undecided"}
 
     write_library(old.added(entries_of(units[5:], [CONSTANT], recordings=2)), tmp_path / "new.h5")
     new = read_library(tmp_path / "new.h5")

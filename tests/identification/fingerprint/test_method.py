@@ -112,7 +112,7 @@ def test_pooled_pulses_name_emitters_and_refuse_strangers(library, unheard, reco
     assert not METHOD.decide(library.gallery, strangers, strangers.recording, 0).refused.any()
 
 
-@pytest.mark.parametrize("waveform", ["lfm_down", "nlfm", "barker", "plain"])
+@pytest.mark.parametrize("waveform", ["lfm_down", "nlfm", "barker", "frank", "plain"])
 def test_emitters_are_named_in_a_waveform_never_heard(library, radars, record, waveform):
     pulses, labels = record(radars, UNHEARD_MODES, waveform=waveform)
     assert np.mean(library.decide(pulses, pulses.recording).best == labels.codes[::16]) > 0.9
@@ -182,7 +182,7 @@ def test_echoes_that_enrolment_lacked_give_no_wrong_name(library, radars):
     cuts = record_cuts(radars, ENROLMENT_MODES, harbour, recordings=1, pulses=16, seed=200)
     answers = library.decide(cuts.pulses, cuts.pulses.recording)
     assert np.all((answers.best == cuts.labels.codes[::16]) | ~answers.named)
-    assert answers.named.mean() > 0.25
+    assert answers.named.mean() > 0.6 and not answers.refused.any()
 
 
 def test_cached_features_stand_in_for_samples(library, unheard):

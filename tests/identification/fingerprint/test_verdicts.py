@@ -8,7 +8,7 @@ import pytest
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
-from pulseprint.identification.fingerprint.parameters import WorkingParameters
+from pulseprint.identification.fingerprint.parameters import Steadiness, Values, WorkingParameters
 from pulseprint.identification.fingerprint.terms import RIPPLE_DELAYS_S
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.cuts import record_cuts
@@ -150,3 +150,18 @@ def test_an_empty_library_still_tells_one_emitter_from_two(radars):
     assert np.diag(ratios).min() > 1
     assert ratios[~np.eye(len(radars), dtype=bool)].max() < 0
     assert set(empty.decide_entries(first).reason) == {"nothing is enrolled"}
+
+
+def test_a_clock_is_known_again_in_a_mode_that_other_emitters_have_shown():
+    """Twelve clocks lie 20 ppm apart. The first is heard in one mode, and the rest in both."""
+    rng, clocks = np.random.default_rng(0), 1 + 20e-6 * np.arange(12)
+
+    def sent(emitter, mode):
+        interval_s = (1e-3, 3.33e-4)[mode] * clocks[emitter] * (1 + rng.normal(0, 1e-6))
+        return WorkingParameters(np.nan, (8e-7, 1e-7)[mode], interval_s)
+
+    takes = [(e, mode) for e in range(12) for mode in (0, 1) for _ in range(3) if e or not mode]
+    values, emitter = Values.of([sent(*take) for take in takes]), np.array(takes)[:, 0]
+    steadiness, kept = Steadiness.learn(values, emitter), np.ones(len(takes), bool)
+    ratios = steadiness.log_ratios(Values.of([sent(0, 1)]), 0, values, emitter, kept, False)
+    assert ratios[0] > np.log(5) and ratios[1:].max() < 0

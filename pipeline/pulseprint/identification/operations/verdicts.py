@@ -77,7 +77,9 @@ def judge(
         likeliest = [*(names[at] for at in order), "", ""]
         probability = float(shares[row].max(initial=0))
         named = bool(order) and probability >= name_at and not refused and own in (None, order[0])
-        if named != decisions.named[row] and np.isfinite(log_ratios[row]).all():
+        if order and own not in (None, order[0]):
+            reason = "it fits another emitter better than the one that it was enrolled with"
+        elif named != decisions.named[row] and np.isfinite(log_ratios[row]).all():
             reason = "" if named else reason or "a new emitter fits too"
         verdicts.append(
             Verdict(
