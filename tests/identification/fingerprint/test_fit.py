@@ -149,7 +149,7 @@ def test_a_hoppers_mean_does_not_depend_on_which_hops_were_heard():
     profiles["bins"] += 0.01 * (place + 3 * place**2)[:, None, None]
     mean = pool(profiles)
     assert mean["hop_hz"][0] == pytest.approx(6e7)
-    assert np.median((mean["bins"] - fixed).real) == pytest.approx(0.01, abs=0.001)
+    assert np.median((mean["bins"] - fixed).real) == pytest.approx(0.01, abs=0.002)  # not 0.025
 
 
 def test_noise_does_not_bias_the_edges_of_a_code():

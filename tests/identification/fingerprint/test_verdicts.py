@@ -49,13 +49,14 @@ def marine(magnetrons):
     return EmitterLibrary.fit(heard(magnetrons[:5], MARINE_MODES, recordings=2, purpose="enrol"))
 
 
-def test_magnetrons_are_named_and_no_sister_but_a_close_one_is(marine, magnetrons):
-    known, sisters = heard(magnetrons[:5], MARINE_MODES), heard(magnetrons[5:], MARINE_MODES)
+def test_magnetrons_are_named_and_their_sisters_seldom_are(marine, magnetrons):
+    known = heard(magnetrons[:5], MARINE_MODES)
+    sisters = heard(draw_magnetrons(200, 25)[5:], MARINE_MODES)
     answers = marine.decide_entries(known)
     assert answers.named.mean() >= 0.85
     assert np.all((answers.emitter == [e.emitter for e in known]) | ~answers.named)
-    named = marine.decide_entries(sisters).named
-    assert len({entry.emitter for entry, name in zip(sisters, named, strict=True) if name}) <= 1
+    answers = marine.decide_entries(sisters)
+    assert answers.named.mean() <= 0.05 and answers.probability[answers.named].max() < 0.97
 
 
 def test_a_reflection_inside_the_transmitter_is_learned_and_not_taken_for_drift(radars):

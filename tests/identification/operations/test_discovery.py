@@ -1,10 +1,12 @@
 """A library that grows with no labels: among many sisters, over days, and when it is full."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from pulseprint.experiments.joined.watch import _measure
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
@@ -14,8 +16,8 @@ from pulseprint.identification.operations.grouping import Naming
 from pulseprint.simulation.field.chain import Conditions
 from pulseprint.simulation.field.cuts import record_cuts
 from pulseprint.simulation.field.emitters import draw_emitters
-from pulseprint.simulation.field.magnetrons import draw_magnetrons
-from pulseprint.simulation.field.modes import CONSTANT, MARINE_MODES
+from pulseprint.simulation.field.modes import CONSTANT
+from pulseprint.simulation.joined.coast import draw_days
 
 EMPTY = EmitterLibrary.fit([])
 KEPT = {"recordings_per_emitter": 6}
@@ -40,13 +42,16 @@ def learned(library, entries):
     return library, np.array([verdict.emitter for verdict in verdicts])
 
 
-def test_a_crowd_of_sisters_gets_a_name_each_in_two_pulse_lengths():
-    entries, truth = heard(draw_magnetrons(300, 20), MARINE_MODES[1:], 3)
+def test_forty_ships_heard_a_few_times_each_get_a_name_each():
+    day = next(draw_days(300, 40, 2, None))
+    captures = list(islice(day.captures, 130))
+    rows, entries = _measure(replace(day, captures=captures, dwells=day.dwells[:130]))
+    truth = [captures[row].trains[0].emitter.name for row in rows]
     library, names = learned(EMPTY, entries)
     table = pd.crosstab(truth, names).drop(columns="undecided", errors="ignore")
     assert (table > 0).sum().max() == 1
     assert table.max(axis=1).sum() >= 0.85 * len(entries)
-    assert len(library.names) <= 23
+    assert len(library.names) <= 1.1 * len(table)
 
 
 def test_an_emitter_follows_a_drift_that_would_make_it_a_stranger():

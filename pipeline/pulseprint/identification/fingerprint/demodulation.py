@@ -153,9 +153,10 @@ def _amplitude(signal: ComplexArray, noise: FloatArray) -> FloatArray:
     from scipy.ndimage import median_filter  # slow to import, and seldom needed
 
     span = (1, max(15, signal.shape[1] // 64 | 1))
-    turn = np.roll(signal, -1, axis=1) * np.roll(signal, 1, axis=1).conj()
+    before, after = np.roll(signal, 1, axis=1), np.roll(signal, -1, axis=1)
+    turn = after * before.conj()
     usual = median_filter(turn.real, span) + 1j * median_filter(turn.imag, span)
-    jump = np.abs(np.angle(turn * usual.conj())) * np.sqrt(np.abs(usual))
+    jump = np.abs(np.angle(turn * usual.conj())) * np.minimum(np.abs(before), np.abs(after))
     steady = np.flatnonzero(jump <= 2.5 * np.sqrt(noise) + LEAST_JUMP)
     magnitude = np.interp(np.arange(signal.size), steady, np.abs(signal.flat[steady]))
     return magnitude.reshape(signal.shape)
