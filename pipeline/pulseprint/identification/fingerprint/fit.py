@@ -23,6 +23,9 @@ from pulseprint.identification.fingerprint.terms import REACH, Reference
 from pulseprint.pulses.signals import phasor
 
 ECHOES_DB = (-40, -32, -24, -16)  # all echoes together: from open water to a harbour
+CAUTION_DB = 5
+"""Added to echoes that were found. They are few and strong, so that a fit with many weak ones, and
+with the terms to take a part, finds too little."""
 ROUGHER_PATH = 2.0  # the log odds against each next level
 NOISE_STEP = 0.25  # in log power
 UNEXPLAINED = 0.02  # of the pulse's power: a signal that leaves more is not one of the model's
@@ -150,7 +153,8 @@ def _fit(
 def _inform(errors: Errors, step: int, path: int, receiver: float, terms: str) -> Information:
     """`terms` names a covariance of the hardware terms that counts among the errors, if any."""
     covariance = errors.fixed + np.exp(step * NOISE_STEP) * errors.noise
-    covariance += 10 ** (ECHOES_DB[path] / 10) * errors.echoes + receiver**2 * errors.receiver
+    echoes_db = ECHOES_DB[path] + CAUTION_DB * (path > 0 and terms != "units")
+    covariance += 10 ** (echoes_db / 10) * errors.echoes + receiver**2 * errors.receiver
     return Information(errors, Whitener(covariance + getattr(errors, terms, 0)))
 
 

@@ -4,7 +4,6 @@ Ratios need a prior, and here nobody knows how many emitters there are. The chan
 Good and Turing's (1953): the share of recordings whose emitter was heard only once.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,20 +29,28 @@ def new_weight(sizes: Sequence[int]) -> float:
     return max(len(sizes) * float(odds), 1.0)
 
 
-def new_weight_in(library: EmitterLibrary) -> float:
-    return new_weight(list(Counter(entry.emitter for entry in library.entries).values()))
+def prior_weights(library: EmitterLibrary, entries: Sequence[Entry]) -> FloatArray:
+    """A row an entry: a weight for each emitter, and a last for a new one.
+
+    An emitter that was heard in the entry's mode has 1. The others share what Good and Turing's
+    rule, counting modes, leaves to known emitters in new modes.
+    """
+    heard = library.gallery.heard
+    owner, count = heard.emitter[heard.source], len(library.names)
+    new = new_weight(np.bincount(heard.emitter).tolist())
+    modes = np.bincount([owner[rows[0]] for rows in modes_of(heard.profiles, owner)]).tolist()
+    weights = np.full((len(entries), count + 1), new)
+    for row, entry in zip(weights, entries, strict=True):
+        same = [same_mode(profile, heard.profiles) for profile in entry.profiles[:1]]
+        known = np.isin(np.arange(count), owner[same[0]] if same else owner)
+        crowd = new_weight(modes) * np.sum(~known) / max(count, 1)
+        row[:-1] = np.where(known, 1, new / max(crowd, new))
+    return weights
 
 
-def new_weight_of_mode(entry: Entry, emitters: Sequence[Sequence[Entry]]) -> float:
-    """The same for a cluster in the entry's mode that matches none heard in it: modes count."""
-    unheard = sum(not in_mode(entry, own) for own in emitters)
-    modes = new_weight([len({each.mode for each in own}) for own in emitters])
-    return max(modes * unheard / max(len(emitters), 1), new_weight(list(map(len, emitters))))
-
-
-def posterior(log_ratios: FloatArray, weight: float) -> FloatArray:
-    """A column for each emitter, and a last for a new one of that `weight`."""
-    return softmax(np.pad(log_ratios, ((0, 0), (0, 1)), constant_values=np.log(weight)), axis=1)
+def posterior(log_ratios: FloatArray, weights: FloatArray) -> FloatArray:
+    """A column for each emitter and a last for a new one, from log ratios to a stranger."""
+    return softmax(np.pad(log_ratios, ((0, 0), (0, 1))) + np.log(weights), axis=1)
 
 
 def together(entries: Sequence[Entry], others: Sequence[Entry]) -> BoolArray:

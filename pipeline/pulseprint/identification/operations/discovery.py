@@ -19,15 +19,15 @@ from pulseprint.identification.operations.clustering import (
     cluster,
     in_mode,
     likeness,
-    new_weight_of_mode,
     posterior,
+    prior_weights,
     together,
 )
 from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.history import History
 from pulseprint.identification.operations.verdicts import Verdict, judge, name_at_of
 
-NEW_MODE = "in a mode that is new to the emitter that it fits"
+LINKED = 0.99  # the probability at which a new mode joins an emitter, since that is for good
 CLUSTERED = 64  # recordings at once, since every pair of them is compared
 TEACHING = 2.0  # the log ratio at which clusters are pure enough to learn from
 FEW = 8  # recordings, from which nothing is learned of how units vary
@@ -85,8 +85,8 @@ class _Growth:
                 self.verdicts[entry.id] = verdict.doubted("too short for hardware alone")
             elif len(entry) and not in_mode(entry, owned.get(verdict.emitter, [])):
                 waiting.append(entry)
-                if verdict.named or entry.id in self._flaws:
-                    self.verdicts[entry.id] = verdict.doubted(self._flaws.get(entry.id, NEW_MODE))
+                if entry.id in self._flaws:
+                    self.verdicts[entry.id] = verdict.doubted(self._flaws[entry.id])
         return waiting
 
     def bootstrap(self, entries: list[Entry]) -> None:
@@ -110,12 +110,12 @@ class _Growth:
             [np.mean([self._judged[e.id][1] for e in own], axis=0) for own in clusters]
         )
         owned, names = self._owned(), self.library.names.tolist()
-        shares = posterior(means, new_weight_of_mode(entries[0], list(owned.values())))
+        shares = posterior(means, prior_weights(self.library, entries[:1]))
         joining: dict[str, list[Entry]] = {}
         new = []
         for at in np.argsort(-shares[:, :-1].max(axis=1, initial=0)):
             own, best = clusters[at], int(shares[at].argmax())
-            if best < len(names) and shares[at, best] >= self.name_at:
+            if best < len(names) and shares[at, best] >= max(self.name_at, LINKED):
                 joining.setdefault(names[best], own)
             elif shares[at, -1] >= (0.5 if len(own) > 1 else self.name_at):
                 new.append(own)
@@ -142,7 +142,7 @@ class _Growth:
             if not (own := owned.get(self.verdicts[entry.id].emitter)):
                 continue
             alike = in_mode(entry, own)
-            if len(alike) < PER_MODE or _follows_drift(entry, alike, chosen):
+            if alike and (len(alike) < PER_MODE or _follows_drift(entry, alike, chosen)):
                 own.append(_labelled(entry, own[0].emitter, own))
                 chosen.append(own[-1])
         if chosen:
@@ -211,12 +211,12 @@ class _Growth:
             asked, each = self._testimony(name)
             itself, mean = each[:, names.index(name)], each.mean(axis=0, keepdims=True)
             mean[0, names.index(name)] = -np.inf
-            shares = posterior(mean, new_weight_of_mode(asked[0], list(owned.values())))[0, :-1]
+            shares = posterior(mean, prior_weights(self.library, asked[:1]))[0, :-1]
             other = names[shares.argmax()]
             shared = [bool(in_mode(entry, owned[other])) for entry in asked] & np.isfinite(itself)
             lead = itself[shared] - each[shared, shares.argmax()]
             if (
-                shares.max() >= self.name_at
+                shares.max() >= max(self.name_at, LINKED)
                 and lead.sum() <= TEACHING * len(lead)
                 and not touched & {name, other}
                 and not together(owned[name], owned[other]).any()

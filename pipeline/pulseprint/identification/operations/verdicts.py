@@ -12,7 +12,7 @@ from pulseprint.files.arrays import FloatArray
 from pulseprint.identification.fingerprint.decisions import UNDECIDED
 from pulseprint.identification.fingerprint.entries import Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
-from pulseprint.identification.operations.clustering import new_weight_in, posterior, together
+from pulseprint.identification.operations.clustering import posterior, prior_weights, together
 from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.history import History
 
@@ -64,16 +64,16 @@ def judge(
         name_at=name_at,
     )
     log_ratios, verdicts = decisions.log_likelihood, []
-    weight = new_weight_in(library)
-    shares = posterior(log_ratios, weight)[:, :-1]
+    weights = prior_weights(library, entries)
+    shares = posterior(log_ratios, weights)[:, :-1]
     for row, entry in enumerate(entries):
         ratios = np.exp(np.minimum(log_ratios[row], np.log(MOST_RATIO)))
         reason, refused = str(decisions.reason[row]), bool(decisions.refused[row])
         own = names.index(stored[entry.id].emitter) if entry.id in stored else None
         if own is not None and np.isneginf(log_ratios[row, own]):
-            shares[row, own], ratios[own] = 1 - shares[row].sum(), weight
+            shares[row, own], ratios[own] = 1 - shares[row].sum(), weights[row, -1]
             reason, refused = "heard for the first time", False
-        order = [at for at in np.argsort(-ratios)[:CANDIDATES] if ratios[at] > LEAST_RATIO]
+        order = [at for at in np.argsort(-shares[row])[:CANDIDATES] if ratios[at] > LEAST_RATIO]
         likeliest = [*(names[at] for at in order), "", ""]
         probability = float(shares[row].max(initial=0))
         named = bool(order) and probability >= name_at and not refused and own in (None, order[0])
