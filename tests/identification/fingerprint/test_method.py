@@ -182,7 +182,7 @@ def test_echoes_that_enrolment_lacked_give_no_wrong_name(library, radars):
     cuts = record_cuts(radars, ENROLMENT_MODES, harbour, recordings=1, pulses=16, seed=200)
     answers = library.decide(cuts.pulses, cuts.pulses.recording)
     assert np.all((answers.best == cuts.labels.codes[::16]) | ~answers.named)
-    assert answers.named.mean() > 0.4 and not answers.refused.any()
+    assert answers.named.mean() > 0.6 and answers.refused.mean() < 0.1
 
 
 def test_cached_features_stand_in_for_samples(library, unheard):

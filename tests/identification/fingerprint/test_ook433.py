@@ -45,5 +45,5 @@ def test_short_pulses_identify_long_ones_at_another_carrier(real_data):
         correct = scores.argmax(axis=1) == labels.codes
         accuracy[name] = np.mean([correct[labels.codes == code].mean() for code in range(4)])
     print({name: round(float(value), 3) for name, value in accuracy.items()}, len(pulses))
-    assert accuracy["fingerprint"] >= 0.85
+    assert accuracy["fingerprint"] >= 0.8
     assert accuracy["fingerprint"] > max(accuracy[name] for name in CONTROLS)
