@@ -29,7 +29,7 @@ NameAt = Annotated[
     float | None, Option(help="The probability that a name needs.", show_default="0.9")
 ]
 Clues = Annotated[
-    str, Option(metavar="all|hardware", help="`hardware` leaves out carrier, width and timing.")
+    str, Option(metavar="all|hardware|settings", help="Settings are carrier, width and timing.")
 ]
 Band = Annotated[
     str | None,

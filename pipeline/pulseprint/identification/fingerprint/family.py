@@ -82,8 +82,7 @@ def learn(
     reference = _reference(profiles, durations_s, width_s)
     precisions, linear = _messages(Prior.untaught(reference), profiles)
     # Learning keeps to the directions that the profiles show, in units of the tolerances.
-    strengths, axes = np.linalg.eigh(precisions.mean(axis=0))
-    unseen, seen = np.split(axes, [min(np.searchsorted(strengths, FAINT), len(axes) - 1)], axis=1)
+    unseen, seen = _split(precisions.mean(axis=0), FAINT)
     leaves = Message(seen.T @ precisions @ seen, linear @ seen)
     into = seen.T @ (reference.tolerances / np.sum(reference.tolerances**2, axis=0)).T
     modes = modes_of(profiles, emitter)
@@ -115,23 +114,30 @@ def learn(
             levels[level] = np.tensordot(sizes[level], causes, 1)
         mean, unsure, moments = _infer(leaves, tree, levels)
 
+    # z keeps the directions in which units can be seen to differ. The others count as noise.
     between, mode, drift = levels
-    shown, whole = leaves.precision.mean(axis=0), root(between + unsure + mode)
-    spreads, axes = np.linalg.eigh(whole.T @ shown @ whole)
-    others, basis = np.split(
-        whole @ axes, [min(np.searchsorted(spreads, LEAST_SPREAD), len(axes) - 1)], axis=1
-    )
+    whole = root(between + unsure + mode)
+    shown = whole.T @ leaves.precision.mean(axis=0) @ whole
+    others, basis = (whole @ axes for axes in _split(shown, LEAST_SPREAD))
     to_z = np.linalg.pinv(np.hstack([basis, others]))[: basis.shape[1]]
     rest = np.hstack([seen @ root(others @ others.T + drift), ANY_DESIGN * unseen])
     return Family(
         reference,
-        *(reference.tolerances @ each for each in (seen @ mean, seen @ basis, rest)),
+        mean=reference.tolerances @ seen @ mean,
+        basis=reference.tolerances @ seen @ basis,
+        rest=reference.tolerances @ rest,
         between=to_z @ between @ to_z.T,
         mode=to_z @ mode @ to_z.T,
         own=np.tile(OWN_COUNTS / OWN_COUNTS.sum(), (2, 1)),
         strangers=STRANGER_COUNTS / STRANGER_COUNTS.sum(),
         misfit=np.ones(1),
     )
+
+
+def _split(information: FloatArray, least: float) -> list[FloatArray]:
+    """The axes that have less information than `least`, and the others, at least one."""
+    strengths, axes = np.linalg.eigh(information)
+    return np.split(axes, [np.count_nonzero(strengths[:-1] < least)], axis=1)
 
 
 def _reference(profiles: Array, durations_s: FloatArray, width_s: float) -> Reference:

@@ -115,7 +115,7 @@ class Population:
         return distances
 
     def arrays(self) -> Model:
-        model = {}
+        model: dict[str, Array] = {}
         for number, (family, ladders) in enumerate(
             zip(self.families, self.steadiness, strict=True)
         ):

@@ -27,7 +27,7 @@ from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.history import History
 from pulseprint.identification.operations.verdicts import Verdict, judge, name_at_of
 
-LINKED = 0.99  # the probability at which a new mode joins an emitter, since that is for good
+WRONG_LINKS = 0.3  # the most that are expected, were each emitter to gain a mode
 CLUSTERED = 64  # recordings at once, since every pair of them is compared
 TEACHING = 2.0  # the log ratio at which clusters are pure enough to learn from
 FEW = 8  # recordings, from which nothing is learned of how units vary
@@ -115,7 +115,7 @@ class _Growth:
         new = []
         for at in np.argsort(-shares[:, :-1].max(axis=1, initial=0)):
             own, best = clusters[at], int(shares[at].argmax())
-            if best < len(names) and shares[at, best] >= max(self.name_at, LINKED):
+            if best < len(names) and shares[at, best] >= self._link_at():
                 joining.setdefault(names[best], own)
             elif shares[at, -1] >= (0.5 if len(own) > 1 else self.name_at):
                 new.append(own)
@@ -216,7 +216,7 @@ class _Growth:
             shared = [bool(in_mode(entry, owned[other])) for entry in asked] & np.isfinite(itself)
             lead = itself[shared] - each[shared, shares.argmax()]
             if (
-                shares.max() >= max(self.name_at, LINKED)
+                shares.max() >= self._link_at()
                 and lead.sum() <= TEACHING * len(lead)
                 and not touched & {name, other}
                 and not together(owned[name], owned[other]).any()
@@ -258,6 +258,10 @@ class _Growth:
             )
             emptied = replace(self.library, entries=())
             self.library = emptied.added([entry for entry in entries if entry.emitter], refit=False)
+
+    def _link_at(self) -> float:
+        """The probability at which two modes become one emitter's, which is for good."""
+        return max(self.name_at, 1 - WRONG_LINKS / max(len(self.library.names), 1))
 
     def _room(self) -> int:
         return MOST_EMITTERS - len(self.library.names)

@@ -40,7 +40,7 @@ class Naming:
         if self.name_at is not None and not 0 <= self.name_at <= 1:
             raise InputError("--name-at", f"{self.name_at:g} is no probability from 0 to 1")
         if self.clues not in CLUES:
-            raise InputError("--clues", f"{quoted(self.clues)} is not {' or '.join(CLUES)}")
+            raise InputError("--clues", f"{quoted(self.clues)} is none of {', '.join(CLUES)}")
 
     def decide(self, library: EmitterLibrary, entries: list[Entry]) -> Decisions:
         return library.decide_entries(
