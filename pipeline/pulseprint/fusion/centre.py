@@ -18,7 +18,7 @@ from pulseprint.fusion.reports.columns import Columns
 from pulseprint.fusion.reports.plane import Plane
 from pulseprint.fusion.reports.reader import ReportReader
 from pulseprint.fusion.reports.values import ColumnsLike, Values
-from pulseprint.fusion.results import Block, Results
+from pulseprint.fusion.results import ALERTS, Block, Results
 from pulseprint.fusion.scenario import Scenario, Sensor, load_scenario, scenario_from
 from pulseprint.tracking.sensors import MATERIAL
 
@@ -50,6 +50,7 @@ class FusionCentre:
             "declarations": self._dispatcher.fuser.declaration_rows(),
             "sensors": {name: c[:0] for name, c in self._dispatcher.sensor_rows().items()},
             "associations": association_rows("", nothing, nothing.row, nothing.time),
+            "alerts": {name: np.empty(0, kind) for name, kind in ALERTS.items()},
         }
 
     def submit(

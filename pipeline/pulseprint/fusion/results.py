@@ -1,6 +1,6 @@
 """What the fusion centre gives back."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,10 +13,6 @@ Block = dict[str, Array]  # some rows of a table, as columns
 
 BIASES = ("bearing_bias_deg", "range_bias_m", "clock_offset_s")
 ALERTS = {"time": float, "track": int, "kind": object, "probability": float, "detail": object}
-_OTHER_TABLES: dict[str, Mapping[str, type]] = {
-    "alerts": ALERTS,
-    "sensors": {"sensor": object} | dict.fromkeys(BIASES, float),
-}
 
 
 @dataclass
@@ -77,9 +73,7 @@ class Results:
         return pd.concat(parts or [pd.DataFrame(columns=["sensor", "time", "x", "y"])])
 
     def _table(self, table: str, order: Iterable[str]) -> pd.DataFrame:
-        blocks = self.blocks.get(table) or [
-            self.empty.get(table) or {n: np.empty(0, t) for n, t in _OTHER_TABLES[table].items()}
-        ]
+        blocks = self.blocks.get(table) or [self.empty[table]]
         columns = {name: np.concatenate([b[name] for b in blocks]) for name in blocks[0]}
         texts = {n: pd.Series(c, dtype="str") for n, c in columns.items() if c.dtype.kind in "OU"}
         frame = pd.DataFrame(columns | texts)

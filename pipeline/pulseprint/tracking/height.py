@@ -1,8 +1,9 @@
 """The height of targets that are seen at a slant, by a two-stage filter.
 
 A slant range r gives the ground range √(r² - u), where u is the square of the height. The IMM runs
-as if u were known, and carries its sensitivity V to u. What the innovations then say of u moves
-the state by V (Friedland, "Treatment of bias in recursive filtering", IEEE Trans. AC 14(4), 1969).
+as if u were known. What the innovations then say of u moves the track by its sensitivity V to u
+(Friedland, "Treatment of bias in recursive filtering", IEEE Trans. AC 14(4), 1969). V is taken to
+be that of the track's last plot, which is as accurate as filtering it.
 """
 
 import numpy as np
@@ -57,7 +58,7 @@ def as_seen(
         level = np.sqrt(np.maximum(ground**2 + rise, 1))
         centres, slope = centres + offset * (level / ground - 1), -offset / (2 * ground * level)
         spreads = spreads * np.maximum(level / ground, 1)[:, :, None] ** 2
-    lever = slope - tracks.sensitivity[:, POSITION]
+    lever = slope - tracks.sensitivity
     return centres, spreads + outer(lever) * tracks.height_variance[:, None, None]
 
 
@@ -68,15 +69,15 @@ def start(tracks: Tracks, scan: Scan, columns: IntArray) -> None:
     tracks.height_variance = (
         np.nan_to_num(2 * altitude * ALTITUDE_NOISE_M, nan=USUAL_HEIGHT_M**2) ** 2
     )
-    tracks.sensitivity[:, POSITION] = projected(scan, columns, tracks.height_square)[2]
+    tracks.sensitivity = projected(scan, columns, tracks.height_square)[2]
 
 
 def estimate(
     tracks: Tracks, scan: Scan, columns: IntArray
-) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Let each track's plot correct its height, in place, ahead of the IMM's update.
 
-    Returns what `projected` does, and the factor in the plot's likelihood for that correction.
+    Returns the plots at those heights, their noise, and the correction's factor in the likelihood.
     """
     steps_s = scan.reports.time[columns] - tracks.time
     mean, spreads = tracks.bank.reach(steps_s)
@@ -87,10 +88,8 @@ def estimate(
     origins = scan.reports.sensor_position[columns]
     to_plot, to_track = (np.hypot(*(each - origins).T) + 1 for each in (plots, mean[:, POSITION]))
     slope *= (2 * to_plot / (to_plot + to_track))[:, None]
-    sensitivity = tracks.sensitivity
-    lever = slope - sensitivity[:, POSITION] - sensitivity[:, VELOCITY] * steps_s[:, None]
     # What one sensor's plots say of a height cannot be told from a manoeuvre.
-    lever *= (tracks.last_hit.argmax(axis=1) != scan.sensor)[:, None]
+    lever = (slope - tracks.sensitivity) * (tracks.last_hit.argmax(axis=1) != scan.sensor)[:, None]
     weighted = np.linalg.solve(spreads + noises, lever[..., None])[..., 0]
     shrink = 1 / (1 + variance * (weighted * lever).sum(axis=1))
     change = variance * shrink * (weighted * (mean[:, POSITION] - plots)).sum(axis=1)
@@ -108,22 +107,10 @@ def estimate(
     altitude = np.abs(scan.reports.altitude[columns])
     told = ~np.isnan(altitude)
     target[told], variance[told] = altitude[told] ** 2, (2 * altitude[told] * ALTITUDE_NOISE_M) ** 2
-    tracks.bank.means += (sensitivity * (target - square)[:, None])[:, None]
+    tracks.bank.means[..., POSITION] += (tracks.sensitivity * (target - square)[:, None])[:, None]
     tracks.height_square, tracks.height_variance = target, variance
-    sensitivity[:, POSITION] += sensitivity[:, VELOCITY] * steps_s[:, None]
-    return *projected(scan, columns, target), factor
-
-
-def follow(tracks: Tracks, noises: FloatArray, slope: FloatArray) -> None:
-    """Pass the sensitivity through the IMM's update, whose gain was P Hᵀ R⁻¹."""
-    covariance = tracks.bank.estimate(tracks.motion_weights())[1]
-    # The spread between modes can make P exceed R, and no gain is above 1.
-    share = np.trace(np.linalg.solve(noises, covariance[:, POSITION, POSITION]), axis1=1, axis2=2)
-    lever = np.linalg.solve(noises, (slope - tracks.sensitivity[:, POSITION])[..., None])
-    step = (covariance[:, :, POSITION] @ lever)[..., 0]
-    tracks.sensitivity += step / np.maximum(share / 2, 1)[:, None]
-    alone = _alone(tracks)
-    tracks.sensitivity[alone, POSITION] = slope[alone]
+    plots, noises, tracks.sensitivity = projected(scan, columns, target)
+    return plots, noises, factor
 
 
 def doubles(pairs: Tracks, plots: IntArray, weights: FloatArray, gaps_s: FloatArray) -> BoolArray:

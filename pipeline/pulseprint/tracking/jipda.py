@@ -137,7 +137,7 @@ def _continue(
     factor: FloatArray | float = 1.0
     places, noises, scalars = scan.plots[plots], scan.noises[plots], None
     if heights:
-        places, noises, slope, factor = height.estimate(children, scan, plots)
+        places, noises, factor = height.estimate(children, scan, plots)
     if motion := motion_scalars(scan, top_speed):
         scalars, factor = motion[0][plots], factor / motion[1][plots]
     scores = children.bank.update(times - children.time, places, noises, scalars, WILD)
@@ -147,6 +147,4 @@ def _continue(
     children.motion -= children.motion.max(axis=1, keepdims=True)
     children.time = times
     note_hits(children, scan, plots, rates)
-    if heights:
-        height.follow(children, noises, slope)
     return likelihood

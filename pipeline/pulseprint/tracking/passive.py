@@ -1,7 +1,7 @@
 """Bearings against tracks: which could be whose, and what they then do to the tracks.
 
 An emitter may be heard any number of times, so bearings do not exclude each other as a look's plots
-do. Each moves its candidates with its noise over β, as in Streit and Luginbuhl's PMHT (1995).
+do. Each moves its candidates with its noise over β, as in Streit and Luginbuhl's PMHT (1994).
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """Bearings as a mixture of straight paths, fitted by EM.
 
-This is ML-PMHT (Willett and Coraluppi, 2001). It starts from far too many paths, and each round
-takes a rising toll of bearings from every path, so that only those which are needed remain
+The model is PMHT's (Streit and Luginbuhl, 1994). The fit starts from far too many paths, and each
+round takes a rising toll of bearings from every path, so that only those which are needed remain
 (Figueiredo and Jain, IEEE Trans. PAMI 24(3), 2002).
 """
 

@@ -35,7 +35,7 @@ class Tracks:
     claim_until: FloatArray  # when the last of those will be too old to vouch for it
     height_square: FloatArray  # see `tracking.height`
     height_variance: FloatArray  # of that square
-    sensitivity: FloatArray  # (tracks, 6): of the state to that square
+    sensitivity: FloatArray  # (tracks, 2): of the position to that square
     distinct: FloatArray  # see `tracking.extent`
     to_centre: FloatArray  # (tracks, 2): from the echo that it follows to the middle of the hull
 
@@ -62,7 +62,7 @@ class Tracks:
             claim_until=np.full(count, -np.inf),
             height_square=np.zeros(count),
             height_variance=np.zeros(count),
-            sensitivity=np.zeros((count, 6)),
+            sensitivity=np.zeros((count, 2)),
             distinct=np.zeros(count),
             to_centre=np.zeros((count, 2)),
         )
@@ -112,7 +112,8 @@ class Tracks:
         bank.predict(time - self.time[behind])
         mean[behind], covariance[behind] = bank.estimate(weights[behind])
         if self.height_variance.any():
-            covariance += outer(self.sensitivity) * self.height_variance[:, None, None]
+            unknown = outer(self.sensitivity) * self.height_variance[:, None, None]
+            covariance[:, POSITION, POSITION] += unknown
         return mean, covariance
 
     def _columns(self) -> list[Array]:
