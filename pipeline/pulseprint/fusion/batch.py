@@ -127,7 +127,7 @@ def _reading_notes(centre: FusionCentre, columns: Columns, reports: Reports) -> 
 def _outcome_notes(name: str, results: Results) -> list[str]:
     """What a user should know of how a sensor's reports fared."""
     blocks = [b for b in results.blocks.get("associations", []) if b["sensor"][0] == name]
-    status = np.concatenate([block["status"] for block in blocks] or [[]]).astype(object)
+    status = np.concatenate([block["status"] for block in blocks] or [np.empty(0, object)])
     (found,), notes = results.blocks["sensors"], []
     at = found["sensor"].tolist().index(name)
     for column, (what, (large, unit)) in zip(BIASES, LARGE.items(), strict=True):

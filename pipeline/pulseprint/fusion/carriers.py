@@ -111,8 +111,8 @@ class Carrier:
         self._elsewhere = np.maximum(self._elsewhere - len(entering) * each, 0)
         if new := [track for track in entering if born[track] > self.time > -math.inf]:
             # Its ship was there before its track, so it fits the past as a source with none does.
-            past = sum(self.candidates[key].chance * self._fit(key, capture)[0] for key in DRIFTS)
-            past = past / UNIFORM / (UNTRACKED * len(born))
+            fits = [self.candidates[key].chance * self._fit(key, capture)[0] for key in DRIFTS]
+            past = np.sum(fits, axis=0) / UNIFORM / (UNTRACKED * len(born))
             for track in new:
                 # Or as a track on its bearing does, if that past is short.
                 best = past

@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from pulseprint.evidence.bayes import normalised
-from pulseprint.files.arrays import FloatArray, IntArray
+from pulseprint.files.arrays import Array, FloatArray, IntArray
 from pulseprint.tracking.conversion import bearing_of
 
 SLOWEST_S = 180.0  # between the position reports of AIS, at most (ITU-R M.1371)
@@ -139,7 +139,7 @@ def _dark(unheard: FloatArray) -> FloatArray:
     return DARK / (DARK + (1 - DARK) * unheard)
 
 
-def _in_shadows(by_cell: FloatArray, edge: int) -> FloatArray:
+def _in_shadows(by_cell: Array, edge: int) -> FloatArray:
     """For each shadow, by width, first sector and nearest band: the sum of its cells.
 
     That is of the cells wholly within it if `edge` is 0, and of all that it touches if 1.

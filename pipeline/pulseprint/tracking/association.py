@@ -56,7 +56,7 @@ def _gate(
             xy = spread[0, 1] + noises[plot, 0, 1]
             distance = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
             if distance < GATE:
-                slot = end if end - start < most else start + distances[start:end].argmax()
+                slot = end if end - start < most else start + int(distances[start:end].argmax())
                 if slot == end or distance < distances[slot]:
                     pairs[0, slot], pairs[1, slot], distances[slot] = track, plot, distance
                     end = max(end, slot + 1)

@@ -63,7 +63,9 @@ class Calibrator:
             mean[:, None], covariance[:, None], some.time - now, some.sensor_position, some.bearing
         )
         located = bool((tracks.located_until > now).any())
-        alignment.learn(raw.time[-1], misses.T, some.bearing_noise[0], np.median(variance), located)
+        alignment.learn(
+            raw.time[-1], misses.T, some.bearing_noise[0], float(np.median(variance)), located
+        )
         return bool(abs(alignment.bias - before) > 2 * some.bearing_noise[0])
 
     def _shift(self, tracks: Tracks, changes: FloatArray, since: float) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
+from pulseprint.files.arrays import Array, BoolArray, FloatArray, IntArray
 from pulseprint.tracking.alignment import Alignment
 from pulseprint.tracking.association import GATE, gate, rank_within
 from pulseprint.tracking.conversion import wrap
@@ -62,7 +62,7 @@ def candidates(
     density = np.where(located[rows], alignment.density(miss, variance), normal(miss, variance))
     density[np.isnan(miss)] = 1 / (2 * np.pi)
     close = ~(miss**2 > GATE * (variance + doubt[rows]))
-    parts = rows, columns, miss, own, density, reports.emitter[columns]
+    parts: tuple[Array, ...] = rows, columns, miss, own, density, reports.emitter[columns]
     return Pairs(*(part[close] for part in parts))
 
 

@@ -50,7 +50,7 @@ class Mixture:
 
     def shared_with(self, other: "Mixture") -> BoolArray:
         """Which paths the other has too."""
-        return (self.distances(other.states[:, ::2]) < SAME_PATH).any(axis=1)
+        return self.distances(other.states[:, ::2]).min(axis=1, initial=np.inf) < SAME_PATH
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,8 @@ def _track(
             bank = ImmBank.start(table, plots, covariances, DIFFUSE_SPEED)
         else:
             motion += bank.update(np.full(count, settings.step_s), plots, covariances)
-        yield motion, *speed_estimate(*bank.estimate(normalised(motion)))
+        speed, variance = speed_estimate(*bank.estimate(normalised(motion)))
+        yield motion, speed, variance
 
 
 def _paper_ship(settings: ShipSettings) -> Ships:
