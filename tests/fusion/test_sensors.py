@@ -9,7 +9,7 @@ import pytest
 from pulseprint.experiments.fusion_studies.scoring import match
 from pulseprint.fusion.batch import fuse
 from pulseprint.fusion.centre import FusionCentre
-from pulseprint.simulation.scenes.paths import Paths
+from pulseprint.simulation.scenes.paths import Paths, manoeuvring
 from pulseprint.simulation.scenes.sensors import Esm, Radar, intercepts, radar_plots, transponders
 
 RADAR = Radar(period_s=3, clutter=3, rotating=True)
@@ -130,11 +130,14 @@ def test_two_radars_slant_ranges_give_heights():
 
 
 def test_high_aircraft_near_one_radar_are_seldom_doubled():
-    paths, heights = traffic(25, radius_m=2.5e4, speed=200), np.linspace(8e3, 12e3, 25)
-    one = replace(RADAR, period_s=5, range_noise_m=50, bearing_noise_deg=0.1, reach_m=2e5)
-    two = replace(one, position=(-3e4, 5e4), period_s=8)
-    tracks = run(observed(paths, one, two, heights_m=heights), speed=200).tracks
-    assert (match(tracks, paths, 2000) < 0).mean() < 0.04
+    rng, count = np.random.default_rng(4), 25
+    starts, courses = rng.uniform(-2.5e4, 2.5e4, (count, 2)), rng.uniform(0, 6.3, count)
+    paths = manoeuvring(rng, starts, courses, rng.uniform(150, 250, count), 150, 1.0)
+    heights = rng.uniform(6e3, 12e3, count)
+    one = Radar(period_s=5, rotating=True, range_noise_m=50, bearing_noise_deg=0.1, reach_m=2e5)
+    radars = {"one": one, "two": replace(one, position=(-3e4, 5e4), period_s=8)}
+    sensors = {name: (r.entry(), radar_plots(rng, paths, r, heights)) for name, r in radars.items()}
+    assert (match(run(sensors, speed=200).tracks, paths, 2000) >= 0).mean() > 0.97
 
 
 @pytest.mark.parametrize(("gap_m", "ships"), [(70, 1), (220, 3)])

@@ -49,3 +49,15 @@ def test_a_track_holds_only_the_platforms_that_it_has_heard():
     posterior = heard_on_tracks(2000, [f"e{n}" for n in range(500)])
     assert posterior.named.columns.tolist() == list(range(500))
     assert posterior.hypotheses.shape == (500, 3)
+
+
+def test_a_possible_swap_bounds_what_readings_have_shown():
+    classes = {"tug": {"length": {"normal": [25, 1]}}, "launch": {"length": {"normal": [10, 1]}}}
+    scenario = FusionCentre({"classes": classes, "sensors": {"esm": {}}}).scenario
+    evidence = TrackEvidence(Hypotheses(scenario.classes, 1e-9), [scenario.sensors["esm"]])
+    evidence.realign(np.arange(0), 1, 0.0)
+    said, rows = {("length", "reading"): np.array([[25.0, 1.0]])}, np.arange(1)
+    Features(evidence, 0, said, 1).give(rows, rows, np.ones(1))
+    assert evidence.posterior().hypotheses[0, 1] < 1e-5
+    evidence.confuse(np.array([0.2]))
+    assert evidence.posterior().hypotheses[0, 1] == pytest.approx(0.2 / 2, abs=1e-4)

@@ -103,8 +103,14 @@ class TrackEvidence:
         if confusion.max(initial=0) < 1e-3:
             return
         share = np.clip(2 * confusion, 0, 1)
-        for (_, _, form), each in self.channels.items():
-            each.shrink(KEPT_IN_CONFUSION[form], share)
+        rows = np.flatnonzero(confusion > 1e-3)
+        for (_, name, form), each in self.channels.items():
+            if each.correlation or form == EMITTERS:
+                each.shrink(KEPT_IN_CONFUSION[form], share)
+            else:  # a product of reports, which after a swap is of some other target
+                own, swapped = relative(each.total[rows]), share[rows, None] / 2
+                own /= (own @ self.hypotheses.quantities[name].prior)[:, None]
+                each.total[rows] = np.log((1 - swapped) * own + swapped)
         keep, captures = KEPT_IN_CONFUSION[READING], self.captures
         self.speeds *= retained(self.speeds[:, 0], keep, share)[:, None]
         factor = retained(captures.row_sums(len(self)), keep, share)

@@ -23,6 +23,7 @@ ALIKE = 12.0  # χ² of three degrees of freedom
 ABEAM = 6.6  # χ² of one, which an echo exceeds one time in a hundred
 STEERAGE_M_S = 1.0  # slower than this there is no course, and neighbours may be moored abreast
 PROOF = 5.0  # hits at which a neighbour seemed a target in itself, less those as an echo
+FIRM = 10.0  # the most of that count, either way; ships that overtake are in line for a while
 DOUBTFUL = 0.5  # what a hit counts for, while it is neither an echo nor surely abeam of a hull
 SMOOTHING = 0.15
 
@@ -78,10 +79,10 @@ def hulls(
     echo = (leader >= 0) & ~leads & ~named & (np.hypot(*(places - places[leader]).T) < longest_m)
     hit = tracks.time >= scan.reports.time[0]
     distinct = np.clip(
-        tracks.distinct + hit * np.where(echo, -1, np.where(suspect, DOUBTFUL, 1)), -PROOF, PROOF
+        tracks.distinct + hit * np.where(echo, -1, np.where(suspect, DOUBTFUL, 1)), -FIRM, FIRM
     )
     pool.distinct[rows], host[rows] = distinct, np.where(echo & ~settled, rows[leader], -1)
-    pool.existence[rows[settled & (distinct == -PROOF)]] = 0
+    pool.existence[rows[settled & (distinct == -FIRM)]] = 0
     pool.to_centre[rows] += SMOOTHING * to_centre * (leads & ~named)[:, None]
 
     # Neighbours are confirmed one at a time, from their middle outwards.

@@ -43,7 +43,9 @@ class Outcome:
     """What a batch did. `row` and `weight` have a value for each report."""
 
     kept: IntArray  # the earlier rows of the confirmed tracks that remain; new ones follow them
-    confusion: FloatArray  # for each of them all, the probability that it took another's plot
+    confusion: (
+        FloatArray  # for each of them, the chance that it took another's plot, or lost its own
+    )
     row: IntArray  # the confirmed track that the report went to, or -1
     weight: FloatArray  # the probability that it is that track's own
 
@@ -149,7 +151,9 @@ class Tracker:
         none = np.full(len(tracks), -1)
         took = np.concatenate([none, plots, born_at])
         own = np.concatenate([none, np.where(firm, chance, by_tentative[plots]), births.existence])
-        rival = np.concatenate([0 * none, by_confirmed[plots] - chance * firm, 0 * born_at])
+        lost = np.bincount(rows, chance * ~free[plots], len(tracks))  # to another, if it took none
+        lost = lost * (tracks.claim_until < self.time)  # an id soon brings a track back
+        rival = np.concatenate([lost, by_confirmed[plots] - chance * firm, 0 * born_at])
         row_of = np.full(len(pool) + 1, -1)
         row_of[confirmed] = np.arange(len(confirmed))
         row_of[hopefuls] = np.maximum(row_of[hopefuls], row_of[host])
