@@ -7,10 +7,11 @@ Good and Turing's (1953): the share of recordings whose emitter was heard only o
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from pulseprint.files.arrays import BoolArray, FloatArray, IntArray
 from pulseprint.identification.fingerprint.entries import Entry
+from pulseprint.identification.fingerprint.gaussians import mixture_weights
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.fingerprint.measurements import members
 from pulseprint.identification.fingerprint.profiles import PROFILE, modes_of, same_mode
@@ -46,6 +47,19 @@ def prior_weights(library: EmitterLibrary, entries: Sequence[Entry]) -> FloatArr
         crowd = new_weight(modes) * np.sum(~known) / max(count, 1)
         row[:-1] = np.where(known, 1, new / max(crowd, new))
     return weights
+
+
+def borne_out(weights: FloatArray, log_ratios: FloatArray, unheard: BoolArray) -> FloatArray:
+    """The `weights`, once the clusters of a mode have shown how many are known emitters new to it.
+
+    Rows of `log_ratios` are clusters. This is empirical Bayes, with a prior worth two of them.
+    """
+    if not unheard.any():
+        return weights
+    known = logsumexp(log_ratios[:, unheard], axis=1) - np.log(unheard.sum())
+    prior = np.array([weights[:-1][unheard].sum(), weights[-1]])
+    found = mixture_weights(np.column_stack([known, np.zeros_like(known)]), 2 * prior / prior.sum())
+    return weights * np.append(np.where(unheard, np.divide(*(found / prior)), 1), 1)
 
 
 def posterior(log_ratios: FloatArray, weights: FloatArray) -> FloatArray:

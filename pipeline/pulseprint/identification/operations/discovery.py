@@ -15,6 +15,7 @@ from pulseprint.identification.fingerprint.decisions import FEW_SAMPLES
 from pulseprint.identification.fingerprint.entries import MOST_EMITTERS, Entry
 from pulseprint.identification.fingerprint.library import EmitterLibrary
 from pulseprint.identification.operations.clustering import (
+    borne_out,
     by_mode,
     cluster,
     in_mode,
@@ -110,7 +111,9 @@ class _Growth:
             [np.mean([self._judged[e.id][1] for e in own], axis=0) for own in clusters]
         )
         owned, names = self._owned(), self.library.names.tolist()
-        shares = posterior(means, prior_weights(self.library, entries[:1]))
+        unheard = np.array([not in_mode(entries[0], owned[name]) for name in names], bool)
+        weights = prior_weights(self.library, entries[:1])[0]
+        shares = posterior(means, borne_out(weights, means, unheard))
         joining: dict[str, list[Entry]] = {}
         new = []
         for at in np.argsort(-shares[:, :-1].max(axis=1, initial=0)):
