@@ -201,6 +201,6 @@ joined:                     # from raw pulses to a named ship
   enrolment_pulses: 16
   relation_net: {}
 
-# Dark ships and false identities, with no labels. It takes some 25 minutes of CPU for each coast, and
-# adds one with real traffic if PULSEPRINT_DATA has ais/solent.csv.
-watch: null                 # or {seed: 1700, coasts: 1, ships: 40, days: 3}
+# Dark ships and false identities, with no labels; null leaves it out. Each coast takes about five
+# minutes of CPU. One more has real traffic, if PULSEPRINT_DATA has ais/solent.csv.
+watch: {seed: 1700, coasts: 3, ships: 40, days: 3}

@@ -17,6 +17,6 @@ class JoinedSettings(Settings):
 
 class WatchSettings(Settings):
     seed: int = Field(default=1700, ge=0)  # draws the reported ships and days: develop on another
-    coasts: int = Field(default=1, ge=1)  # with simulated traffic, each with ships of its own
+    coasts: int = Field(default=3, ge=1)  # with simulated traffic, each with ships of its own
     ships: int = Field(default=40, ge=8, le=400)
     days: int = Field(default=3, ge=2)

@@ -115,9 +115,10 @@ class Steadiness(NamedTuple):
             repeats = max(len(compared) / max(len(apart), 1), 1)  # each emitter counts once
             others[clue] = mixture_weights(_log(compared), repeats * OTHERS_COUNTS)
             anywhere = np.nan_to_num(_mean(densities @ others[clue]))
-            for ladder, near in zip(own[:, clue], alone[:, :, clue], strict=True):
+            # What holds within a mode is half of the prior for a new one.
+            for ladder, near in zip(own[::-1, clue], alone[::-1, :, clue], strict=True):
                 both = np.column_stack([near, anywhere])[np.isfinite(near[:, 0])]
-                weights = mixture_weights(_log(both), OWN_COUNTS)
+                weights = mixture_weights(_log(both), OWN_COUNTS + OWN_COUNTS.sum() * own[1, clue])
                 change = max(weights[-1], LEAST_CHANGE)
                 ladder[:] = np.append(weights[:-1] / weights[:-1].sum() * (1 - change), change)
         return cls(own, others)

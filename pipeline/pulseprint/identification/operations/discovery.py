@@ -28,13 +28,13 @@ from pulseprint.identification.operations.grouping import Naming
 from pulseprint.identification.operations.history import History
 from pulseprint.identification.operations.verdicts import Verdict, judge, name_at_of
 
-WRONG_LINKS = 0.3  # the most that are expected, were each emitter to gain a mode
+WRONG_LINKS = 0.3  # the most that are expected, were something to join each emitter
 CLUSTERED = 64  # recordings at once, since every pair of them is compared
 TEACHING = 2.0  # the log ratio at which clusters are pure enough to learn from
 FEW = 8  # recordings, from which nothing is learned of how units vary
 PER_MODE = 8  # recordings that settle a mode: later ones join only to follow its drift
 DRIFT_S = 3600.0
-REFIT_SHARE = 0.5  # of its recordings that are new when a library learns afresh
+REFIT_SHARE = 0.25  # of its recordings that are new when a library learns afresh
 WITNESSES = 3  # modes of an emitter that are asked whether it is another
 UNNAMED = "\t"  # starts a new emitter's name until it has a number
 
@@ -84,7 +84,9 @@ class _Growth:
             verdict = self.verdicts[entry.id]
             if self._too_short(entry):
                 self.verdicts[entry.id] = verdict.doubted("too short for hardware alone")
-            elif len(entry) and not in_mode(entry, owned.get(verdict.emitter, [])):
+            elif len(entry) and not (
+                self._is_sure(entry) and in_mode(entry, owned[verdict.emitter])
+            ):
                 waiting.append(entry)
                 if entry.id in self._flaws:
                     self.verdicts[entry.id] = verdict.doubted(self._flaws[entry.id])
@@ -140,7 +142,7 @@ class _Growth:
     def enrol(self, entries: Sequence[Entry]) -> None:
         """Add the named entries that teach something: a mode not yet settled, or its drift."""
         owned, chosen = self._owned(), list[Entry]()
-        named = [entry for entry in self._fresh(entries) if self.verdicts[entry.id].named]
+        named = [entry for entry in self._fresh(entries) if self._is_sure(entry)]
         for entry in sorted(named, key=lambda entry: -self.verdicts[entry.id].probability):
             if not (own := owned.get(self.verdicts[entry.id].emitter)):
                 continue
@@ -262,8 +264,12 @@ class _Growth:
             emptied = replace(self.library, entries=())
             self.library = emptied.added([entry for entry in entries if entry.emitter], refit=False)
 
+    def _is_sure(self, entry: Entry) -> bool:
+        verdict = self.verdicts[entry.id]
+        return verdict.named and verdict.probability >= self._link_at()
+
     def _link_at(self) -> float:
-        """The probability at which two modes become one emitter's, which is for good."""
+        """The probability at which recordings join an emitter, since that is for good."""
         return max(self.name_at, 1 - WRONG_LINKS / max(len(self.library.names), 1))
 
     def _room(self) -> int:
