@@ -1,8 +1,8 @@
 """Starts tracks from bearings alone: where several sensors' cross, or one sensor's as it moves.
 
 Most crossings are ghosts. So the recent bearings are explained as a mixture of straight paths,
-several times over from different starts. A path of the best mixture becomes a track only if no
-mixture without it explains them nearly as well, and stays one while the best mixture has it.
+several times over from different starts. A path of the best mixture starts a track, or moves one,
+only if no mixture without it does nearly as well. A track lasts while the best mixture has it.
 """
 
 from dataclasses import dataclass
@@ -103,7 +103,9 @@ class Triangulator:
             track = _tracks_of(best, held)
             rivals = [each for each in mixtures if each.score > best.score - MARGIN]
             sure = np.all([best.shared_with(each) for each in rivals], axis=0)
-            new = sure & self._sound(best) & (track < 0)
+            on_track = track[:, None] == np.arange(len(tracks))
+            in_place = (on_track & (best.distances(tracks[:, ::2]) < SAME_PATH / 2)).any(axis=1)
+            new = sure & self._sound(best) & ~in_place
             untested = new & ~(best.distances(tested) < SAME_PATH).any(axis=1)
             if not untested.any() or len(tested) == MOST_RIVALS:
                 break
@@ -111,10 +113,8 @@ class Triangulator:
             form = np.linalg.inv(SAME_PATH * best.covariance[path, ::2, ::2]).ravel()[[0, 1, 3]]
             tested = np.vstack([tested, best.states[path, ::2]])
             mixtures.append(self._search(tracks[:0], emitters[:0], np.append(tested[-1], form)))
-        old = np.flatnonzero((track >= 0) & self._sound(best))
-        astray = old[best.distances(tracks[:, ::2])[old, track[old]] > SAME_PATH / 2]
-        paths = np.append(astray, np.flatnonzero(new & ~untested))
-        ghosts = ~np.isin(np.arange(len(tracks)), track)
+        astray, born = (np.flatnonzero(new & ~untested & each) for each in (track >= 0, track < 0))
+        paths, ghosts = np.append(astray, born), ~on_track.any(axis=0)
         found = best.states[paths], best.covariance[paths], best.emitter[paths]
         return Verdict(ghosts, track[astray], *found)
 
