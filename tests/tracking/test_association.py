@@ -3,7 +3,13 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pulseprint.tracking.association import GATE, best_assignment, gate, marginals
+from pulseprint.tracking.association import (
+    GATE,
+    best_assignment,
+    gate,
+    marginals,
+    neighbour_squares,
+)
 
 
 def assignments(rows, columns, weights):
@@ -38,3 +44,10 @@ def test_gate_finds_every_close_pair():
     close = np.einsum("tpi,tpij,tpj->tp", offsets, inverse, offsets) < GATE
     found = zip(*gate(points[0], spreads, points[1], noises), strict=True)
     assert sorted(found) == sorted(zip(*np.nonzero(close), strict=True))
+
+
+def test_the_nth_neighbour_is_that_of_a_full_search():
+    places, others = np.random.default_rng(0).normal(size=(2, 300, 2))
+    squares = np.sort(((places[:, None] - others) ** 2).sum(axis=2))
+    found = neighbour_squares(places, others[others[:, 0].argsort()], 12)
+    assert found == pytest.approx(squares[:, 11])

@@ -63,9 +63,7 @@ class MassFunction:
         members, masses = members[masses > 0], masses[masses > 0]
         if not members.any(axis=1).all():
             raise ValueError("the empty set cannot have mass")
-        padded = np.zeros((len(members), -(-len(frame) // 64) * 64), dtype=bool)
-        padded[:, : len(frame)] = members
-        bits = np.packbits(padded, axis=1, bitorder="little")
+        bits = _packed(members)
         distinct, which = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)
         words = distinct.view(np.uint64).reshape(len(distinct), -1)
         return cls(frame, words, np.bincount(which, masses) / masses.sum())
@@ -90,9 +88,11 @@ class MassFunction:
         degrees = np.asarray(possibility, dtype=float)
         if not (degrees >= 0).all() or not 0 < degrees.max() < np.inf:
             raise ValueError("possibilities must be finite, not negative, and not all zero")
-        levels = np.unique(degrees[degrees > 0])
-        masses = np.diff(levels, prepend=0) / levels[-1]
-        return cls.from_members(frame, degrees >= levels[:, None], masses)
+        if degrees.shape != (len(frame),):
+            raise ValueError(f"expected {len(frame)} possibilities")
+        levels = np.array(sorted({0.0, *degrees.tolist()}))
+        bits = _packed(degrees >= levels[1:, None]).view(np.uint64)
+        return cls(frame, bits, (levels[1:] - levels[:-1]) / levels[-1])
 
     @classmethod
     def vacuous(cls, frame: Frame) -> Self:
@@ -114,15 +114,18 @@ class MassFunction:
         sets = [tuple(labels[row]) for row in self.members]
         return dict(zip(sets, self.masses.tolist(), strict=True))
 
+    def interval(self, inside: BoolArray) -> tuple[float, float]:
+        """The belief in the hypotheses that are marked `inside`, and their plausibility."""
+        members = self.members
+        return float(self.masses @ ~(members @ ~inside)), float(self.masses @ (members @ inside))
+
     def belief(self, subset: Subset) -> float:
         """The mass that implies `subset`."""
-        outside = self.members[:, ~self.frame.members(subset)].any(axis=1)
-        return float(self.masses[~outside].sum())
+        return self.interval(self.frame.members(subset))[0]
 
     def plausibility(self, subset: Subset) -> float:
         """The mass that does not rule `subset` out."""
-        touching = self.members[:, self.frame.members(subset)].any(axis=1)
-        return float(self.masses[touching].sum())
+        return self.interval(self.frame.members(subset))[1]
 
     def beliefs(self) -> FloatArray:
         """The belief in each single hypothesis."""
@@ -145,6 +148,13 @@ class MassFunction:
         members = np.vstack([self.members, np.ones(len(self.frame), dtype=bool)])
         masses = np.append(reliability * self.masses, 1 - reliability)
         return self.from_members(self.frame, members, masses)
+
+
+def _packed(members: BoolArray) -> Array:
+    """Each row as bytes, padded to whole words."""
+    padded = np.zeros((len(members), -(-members.shape[1] // 64) * 64), dtype=bool)
+    padded[:, : members.shape[1]] = members
+    return np.packbits(padded, axis=1, bitorder="little")
 
 
 def _as_labels(subset: Subset) -> tuple[str, ...]:

@@ -70,8 +70,7 @@ def declarations(
         probability = np.where(misfit > 0.5, misfit, by_group.max(axis=1))
         bounds = np.tile([0.0, 1.0], (len(rows), 1))
         for at in np.flatnonzero(misfit <= 0.5):
-            subset = np.array(names)[grouping[:, by_group[at].argmax()]].tolist()
-            bounds[at] = combined[at].mass.belief(subset), combined[at].mass.plausibility(subset)
+            bounds[at] = combined[at].mass.interval(grouping[:, by_group[at].argmax()])
         support[f"{prefix}probability"] = probability
         support[f"{prefix}belief"] = np.minimum(bounds[:, 0], probability)
         support[f"{prefix}plausibility"] = np.clip(bounds[:, 1], probability, 1)

@@ -66,22 +66,23 @@ def _gate(
 @_compiled
 def neighbour_squares(places: FloatArray, others: FloatArray, rank: int) -> FloatArray:
     """The squared distance from each place to the `rank`th nearest of `others`, sorted by x."""
-    result, line = np.empty(len(places)), others[:, 0].copy()
+    result, nearest, line = np.empty(len(places)), np.empty(rank), others[:, 0].copy()
     for at, middle in enumerate(np.searchsorted(line, places[:, 0])):
-        nearest = np.full(rank, np.inf)
-        for other, step in ((middle, 1), (middle - 1, -1)):
-            while 0 <= other < len(line) and (line[other] - places[at, 0]) ** 2 < nearest[-1]:
-                square = (line[other] - places[at, 0]) ** 2 + (
-                    others[other, 1] - places[at, 1]
-                ) ** 2
-                if square < nearest[-1]:
-                    for slot in range(rank):  # an insertion sort
-                        nearest[slot], square = (
-                            min(nearest[slot], square),
-                            max(nearest[slot], square),
-                        )
-                other += step
-        result[at] = nearest[-1]
+        nearest[:] = np.inf
+        x, y, worst = places[at, 0], places[at, 1], nearest[0]
+        for outwards in (range(middle, len(line), 1), range(middle - 1, -1, -1)):
+            for other in outwards:
+                square = (line[other] - x) ** 2
+                if square >= worst:
+                    break
+                square += (others[other, 1] - y) ** 2
+                if square < worst:  # an insertion sort
+                    slot = rank - 1
+                    while slot and nearest[slot - 1] > square:
+                        nearest[slot], slot = nearest[slot - 1], slot - 1
+                    nearest[slot] = square
+                    worst = nearest[rank - 1]
+        result[at] = worst
     return result
 
 

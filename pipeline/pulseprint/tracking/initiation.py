@@ -67,7 +67,7 @@ def proven(
     Also returns the row of which each hopeful is just another echo, or -1.
     """
     existence, now = pool.existence[hopefuls], scan.reports.time[0]
-    host, named = np.full(len(hopefuls), -1), pool.claim[hopefuls] != ""
+    host, named = np.full(len(hopefuls), -1), pool.claim_until[hopefuls] > -np.inf
     # Where the height is unknown, some of two sensors' plots go to finding it, and prove nothing.
     hits, aloft = pool.hits[hopefuls], pool.height_variance[hopefuls] > 0
     ready = (existence > confirm) & (
@@ -76,8 +76,8 @@ def proven(
     if scan.cooperative:
         first = ~_in_use(pool.claim[hopefuls], pool.take(earlier), now)
         return named & (ready | (first & (existence > 0.5))), host
-    awake, likely = earlier[pool.until[earlier] > now], (existence > LIKELY) & ~named
     if extent.widest_gap_m(scan, longest_m):
+        awake, likely = earlier[pool.until[earlier] > now], (existence > LIKELY) & ~named
         found = extent.hulls(pool, awake, hopefuls[likely], ready[likely], scan, longest_m)
         ready[likely], host[likely] = found
     return ready, host

@@ -111,7 +111,7 @@ def note_hits(tracks: Tracks, scan: Scan, plots: IntArray, rates: PlotRates) -> 
     else:
         tracks.detections[:, scan.sensor] += seen_before * bool(rates.measured_s)
         # Real clutter comes in short runs, so a track earns its patience with its hits.
-        earned = np.clip(tracks.hits[:, scan.sensor] / TRUSTED_HITS, LEAST_PATIENCE, 1)
+        earned = (tracks.hits[:, scan.sensor] / TRUSTED_HITS).clip(LEAST_PATIENCE, 1)
         until = tracks.time + rates.patience_s * earned
         tracks.located_until = np.maximum(tracks.located_until, until)
 

@@ -85,8 +85,8 @@ class Tracker:
         step_s, self.time = now - self.time if self.time > -np.inf else 0.0, now
         for tracks in (self.confirmed, self.tentative):
             tracks.existence *= self._settings.survival**step_s
-            by_plots = tracks.located_until > tracks.claim_until
-            tracks.located_until += max(step_s - QUIET_S, 0) * by_plots
+            if step_s > QUIET_S:
+                tracks.located_until[tracks.located_until > tracks.claim_until] += step_s - QUIET_S
         if (since := self._calibrator.epoch_ended(now)) is not None:
             if self._settings.calibrate:
                 misled = self._calibrator.register(self.confirmed, self.tentative, since, now)
