@@ -274,3 +274,15 @@ def test_a_faulty_register_is_named_and_left_alone(path, text, message):
     with pytest.raises(InputError, match=f"ships.yaml.*{message}"):
         FusionCentre({"sensors": {"ais": {}}, "register": path})
     assert path.read_text() == text
+
+
+def test_a_contradiction_is_withdrawn_once_the_radar_proves_to_be_a_neighbours(known):
+    """The bearings of E0 point at ship 1 for a while, as if a reflection had turned them."""
+    day = Day(known, ["", *IDS[1:]], duration_s=900)
+    early = (day.esm["emitter"] == "E1") & (day.esm["time"] < 200)
+    day.esm = day.esm.query("emitter != 'E0' or time > 200").copy()
+    day.esm.loc[early, "emitter"] = "E0"
+    assert day.run().alerts == {(0, "dark")}
+    day.esm = day.esm.query("time < 200")
+    known.write_text(KNOWN)
+    assert (1, "contradicted") in day.run().alerts

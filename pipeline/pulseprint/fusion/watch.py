@@ -38,6 +38,7 @@ class Watched:
     turns: Counter[int] = field(default_factory=Counter)  # by the other track that sent its claim
     located: float = np.inf  # when a report last gave its position
     finding: Finding | None = None
+    taken_for: str = ""  # the ship whose radars alone contradict its claim
     raised: dict[str, tuple[float, float, str]] = field(default_factory=dict)  # time, chance, name
 
 
@@ -132,16 +133,14 @@ class Watch:
                 since, news = time, True
             if news and chance >= self._scenario.alert_at:
                 raised[kind] = since, chance, name
+                if kind == CONTRADICTED:
+                    found = None if numbers[at] in twins else findings.get(numbers[at])
+                    self._watched[numbers[at]].taken_for = found.ship if found else ""
                 new.append((since, numbers[at], kind, chance, words))
                 if kind == DARK and (gap := quiet[numbers[at]].gap):
                     gap.alerted = since
-        for gap in self._silence.gaps:
-            if gap.alerted is not None and gap.dark < self._scenario.alert_at < gap.shadowed:
-                words = "Withdrawn: other ships are not heard there either"
-                new.append((gap.alerted, gap.track, DARK, gap.dark, words))
-                self._watched[gap.track].raised.pop(DARK, None)
-                gap.alerted = None
         self._ownership.retract({track for _, track, kind, _, _ in new if kind == CONTRADICTED})
+        new += self._withdrawn(findings)
         columns = zip(ALERTS.items(), zip(*new, strict=True), strict=False)
         return {name: np.array(values, dtype=kind) for (name, kind), values in columns} or None
 
@@ -164,6 +163,25 @@ class Watch:
                 self._ownership.save(set(self._live.tolist()))
             except InputError as error:  # someone may be editing it; the links are kept till later
                 caution(error.source, error.cause)
+
+    def _withdrawn(
+        self, findings: dict[int, Finding]
+    ) -> Iterator[tuple[float, int, str, float, str]]:
+        """The alerts that later evidence has explained away."""
+        least = self._scenario.alert_at
+        for gap in self._silence.gaps:
+            if gap.alerted is not None and gap.dark < least < gap.shadowed:
+                words = "Withdrawn: other ships are not heard there either"
+                yield gap.alerted, gap.track, DARK, gap.dark, words
+                self._watched[gap.track].raised.pop(DARK, None)
+                gap.alerted = None
+        found = {each.ship: (track, each.probability) for track, each in findings.items()}
+        for track, each in self._watched.items():
+            other, chance = found.get(each.taken_for, (track, 0.0))
+            if other != track and chance >= self._scenario.name_at and 1 - chance < least:
+                words = f"Withdrawn: the radars of {each.taken_for} are on track {other}"
+                yield each.raised.pop(CONTRADICTED)[0], track, CONTRADICTED, 1 - chance, words
+                each.taken_for = ""
 
     def _locate(self, time: float, tracks: IntArray) -> None:
         """A track that is found again after long may now follow another ship, so it starts anew."""
