@@ -216,3 +216,11 @@ def test_the_description_follows_the_hardware(radars, record):
     assert list(table) == ["emitter", "feature", "mean", "spread"]
     droops = table["mean"][table["feature"] == "droop_per_us"]
     assert np.diff(droops) == pytest.approx(0.3 * np.log(10) / 20, rel=0.15)
+
+
+def test_a_faint_harmonic_among_strong_ones_is_named_from_a_very_clear_enrolment():
+    amplifiers = [{"if_amplifier": {"ip2_dbm": ip2_dbm}} for ip2_dbm in (16, 18, 21, 25, 35)]
+    shard = simulate_shard(SimulationSettings(emitters=amplifiers), "constant", 30, seed=0)
+    pulses, labels = shard["test"]
+    scores = METHOD.score(enrolled(*shard["known"]), pulses.take(slice(0, None, 30)))
+    assert np.all(scores.argmax(axis=1) == labels.codes[::30])

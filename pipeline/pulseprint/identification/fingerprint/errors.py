@@ -28,6 +28,10 @@ class Prior:
     basis: FloatArray
     rest: FloatArray
 
+    @property
+    def taught(self) -> bool:
+        return bool(self.rest.any())
+
     @classmethod
     def untaught(cls, reference: Reference) -> "Prior":
         """With z in ordinary tolerances about the reference."""

@@ -25,7 +25,8 @@ from pulseprint.pulses.signals import phasor
 ECHOES_DB = (-40, -32, -24, -16)  # all echoes together: from open water to a harbour
 CAUTION_DB = 5
 """Added to echoes that were found. They are few and strong, so that a fit with many weak ones, and
-with the terms to take a part, finds too little."""
+with the terms to take a part, finds too little. Until a family is learned, what passes for an
+echo is mostly its own hardware."""
 ROUGHER_PATH = 2.0  # the log odds against each next level
 NOISE_STEP = 0.25  # in log power
 UNEXPLAINED = 0.02  # of the pulse's power: a signal that leaves more is not one of the model's
@@ -101,14 +102,19 @@ def _fit(
     steps = stride * np.rint(np.log(expected) / (stride * NOISE_STEP)).astype(int)
     paths, unsettled = np.zeros_like(steps), np.arange(len(steps))
 
+    def echoes_db(path: int, terms: str) -> float:
+        return ECHOES_DB[path] + CAUTION_DB * (path > 0 and prior.taught and terms != "units")
+
     def weigh(which: IntArray, paths: IntArray, terms: str) -> FloatArray:
         """The log likelihoods and the sums of squares, with terms of `units` or `designs`."""
         found = np.zeros((2, len(which)))
         for same in alike(steps[which], paths):
             step, path = int(steps[which[same[0]]]), int(paths[same[0]])
-            whiten = _inform(errors, step, path, min(receivers), terms).whiten
+            whiten = _inform(errors, step, echoes_db(path, terms), min(receivers), terms).whiten
             squares = np.sum(whiten(observed[which[same]]) ** 2, axis=1)
-            found[:, same] = -squares / 2 - whiten.volume - path * ROUGHER_PATH, squares
+            # Echoes must explain more than errors of any larger size would.
+            misfit = np.minimum(squares, size * (1 + np.log(np.maximum(squares / size, 1))))
+            found[:, same] = -misfit / 2 - whiten.volume - path * ROUGHER_PATH, squares
         return found
 
     evidence = np.zeros(len(steps))
@@ -134,7 +140,7 @@ def _fit(
     for same in alike(steps, paths):
         step, path = int(steps[same[0]]), int(paths[same[0]])
         for receiver, odds in receivers.items():
-            shared = _inform(errors, step, path, receiver, "")
+            shared = _inform(errors, step, echoes_db(path, ""), receiver, "")
             white = shared.whiten(observed[same])
             constant = odds - np.vecdot(white, white) / 2 - shared.whiten.volume
             constant -= path * ROUGHER_PATH
@@ -150,10 +156,11 @@ def _fit(
 
 
 @lru_cache(CACHED)
-def _inform(errors: Errors, step: int, path: int, receiver: float, terms: str) -> Information:
+def _inform(
+    errors: Errors, step: int, echoes_db: float, receiver: float, terms: str
+) -> Information:
     """`terms` names a covariance of the hardware terms that counts among the errors, if any."""
     covariance = errors.fixed + np.exp(step * NOISE_STEP) * errors.noise
-    echoes_db = ECHOES_DB[path] + CAUTION_DB * (path > 0 and terms != "units")
     covariance += 10 ** (echoes_db / 10) * errors.echoes + receiver**2 * errors.receiver
     return Information(errors, Whitener(covariance + getattr(errors, terms, 0)))
 
