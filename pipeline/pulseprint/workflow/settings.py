@@ -51,7 +51,7 @@ class Params(Settings):
     emitter_studies: EmitterStudySettings | None = EmitterStudySettings()
     fusion_studies: FusionStudySettings | None = FusionStudySettings()
     joined: JoinedSettings | None = JoinedSettings()
-    watch: WatchSettings | None = None
+    watch: WatchSettings | None = WatchSettings()
 
     @property
     def results(self) -> Path:
