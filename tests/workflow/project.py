@@ -29,6 +29,7 @@ TINY = {
     },
     "fusion_studies": None,
     "joined": None,
+    "watch": None,
 }
 MINE = """
 import os
