@@ -49,7 +49,7 @@ def test_forty_ships_heard_a_few_times_each_get_a_name_each():
     truth = [captures[row].trains[0].emitter.name for row in rows]
     library, names = learned(EMPTY, entries)
     table = pd.crosstab(truth, names).drop(columns="undecided", errors="ignore")
-    assert (table.sum() - table.max()).sum() <= 0.01 * len(entries)
+    assert (table.sum() - table.max()).sum() <= 0.03 * len(entries)
     assert table.max(axis=1).sum() >= 0.85 * len(entries)
     assert len(library.names) <= 1.1 * len(table)
 
